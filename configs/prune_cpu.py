@@ -1,0 +1,18 @@
+"""PrunE for a laptop: LoRA on the top half of an NLI encoder whose lower half is cached.
+
+python -m jaxverify.main --config=configs/prune_cpu.py
+"""
+
+from ml_collections import ConfigDict
+
+from jaxverify.prune.config import laptop_config
+
+
+def get_config() -> ConfigDict:
+    config = laptop_config()
+    config.encoder = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+    config.tuning.frozen_layers = 6
+    config.epochs = 3
+    config.batch_size = 8
+    config.checkpoint_every = 25
+    return config

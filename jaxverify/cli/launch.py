@@ -1,0 +1,87 @@
+"""Flag parsing and logging for `python -m jaxverify.main`."""
+
+import logging
+import re
+import sys
+from pathlib import Path
+
+from absl import app, flags
+from absl import logging as absl_logging
+from huggingface_hub.utils import disable_progress_bars
+from ml_collections import config_flags
+from tqdm import tqdm
+
+from jaxverify.errors import UserError, exit_on_user_error
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries the configs inside the package; a checkout has them beside it.
+_BUNDLED = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+
+
+def parse_flags(argv: list[str]) -> list[str]:
+    """Parses the flags, finding bundled configs by name and reporting mistakes in one line."""
+    with exit_on_user_error():
+        argv = list(argv)
+        for index, argument in enumerate(argv):
+            if argument.startswith("--config="):
+                argv[index] = "--config=" + _find_config(argument.removeprefix("--config="))
+            elif argv[index - 1] == "--config":
+                argv[index] = _find_config(argument)
+        try:
+            _, *extra = app.parse_flags_with_usage(argv)
+        except (
+            AttributeError,
+            KeyError,
+            TypeError,
+            ValueError,
+            config_flags.UnsupportedOperationError,
+        ) as error:
+            raise UserError(f"bad --config: {error}") from None
+        if extra:
+            raise UserError(f"unexpected argument {extra[0]!r}; flags look like --config.seed=1")
+        if flags.FLAGS.config is None:
+            raise UserError(f"pass --config=FILE, or one of: {_bundled_names()}")
+    return argv[:1]
+
+
+def config_name() -> str:
+    """The config file's name, followed by its variant if it has one."""
+    path, variant = _split_variant(config_flags.get_config_filename(flags.FLAGS["config"]))
+    return Path(path).stem + variant.replace(":", "-")
+
+
+def show_progress_messages() -> None:
+    """Sends our own messages to standard error, and quietens the libraries'."""
+    absl_logging.set_verbosity(absl_logging.ERROR)
+    absl_logging.get_absl_handler().setLevel(logging.ERROR)
+    logger = logging.getLogger("jaxverify")
+    logger.setLevel(logging.INFO)
+    logger.addHandler(_AboveProgressBars())
+    logger.propagate = False
+    if not sys.stderr.isatty():
+        disable_progress_bars()
+
+
+class _AboveProgressBars(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tqdm.write(self.format(record), file=sys.stderr)
+
+
+def _find_config(value: str) -> str:
+    name, variant = _split_variant(value)
+    path = Path(name)
+    if path.is_file():
+        return value
+    bundled = _BUNDLED / f"{path.stem}.py"
+    if path.parent in (Path(), Path("configs")) and bundled.is_file():
+        return f"{bundled}{variant}"
+    raise UserError(f"there is no config file {name!r}; the bundled ones are: {_bundled_names()}")
+
+
+def _split_variant(value: str) -> tuple[str, str]:
+    path = re.sub(r":[^/\\]*$", "", value)
+    return path, value.removeprefix(path)
+
+
+def _bundled_names() -> str:
+    return ", ".join(sorted(path.stem for path in _BUNDLED.glob("*.py")))

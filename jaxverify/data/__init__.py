@@ -1,0 +1,1 @@
+"""Typed records, and the readers that check and load them."""

@@ -1,0 +1,40 @@
+"""JSON Lines input whose errors name the file and the line."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from jaxverify.data.records import RecordId
+from jaxverify.errors import UserError
+
+Line = TypeVar("Line")
+Record = TypeVar("Record")
+
+
+def read_records(
+    path: Path, schema: type[Line], build: Callable[[Line], tuple[RecordId, Record]]
+) -> dict[str, Record]:
+    """Reads one record per line, in order, keyed by id. Blank lines are skipped.
+
+    Args:
+        path: A UTF-8 file.
+        schema: The fields and types that every line must have.
+        build: Gives a line's id and record, or raises ValueError with the cause.
+    """
+    decoder = msgspec.json.Decoder(schema)
+    records: dict[str, Record] = {}
+    for number, raw in enumerate(path.read_bytes().splitlines(), start=1):
+        try:
+            if not (text := raw.decode("utf-8-sig").strip()):
+                continue
+            record_id, record = build(decoder.decode(text))
+            if str(record_id) in records:
+                raise ValueError(f"id {record_id!r} is already used by an earlier line")
+        except UnicodeDecodeError:
+            raise UserError(f"{path}, line {number}: not UTF-8 text; save it as UTF-8") from None
+        except (ValueError, msgspec.DecodeError) as error:
+            raise UserError(f"{path}, line {number}: {error}") from None
+        records[str(record_id)] = record
+    return records

@@ -1,0 +1,76 @@
+"""Keeps the output of an encoder's frozen layers on disk, so that it is computed once."""
+
+import hashlib
+import logging
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+from jaxtyping import Float
+
+from jaxverify.devices import Shape, map_examples
+from jaxverify.encoders.model import Encoder
+from jaxverify.encoders.tokenizer import Window, pad_windows
+from jaxverify.files import atomic_file, cache_folder
+
+_FORMAT_VERSION = 1
+_LENGTH_STEP = 64
+
+_log = logging.getLogger(__name__)
+
+
+class FrozenStateCache:
+    """One float16 file per window, named by a digest of everything that decides its content.
+
+    Runs share files whenever the weights, the depth, the precision and the tokens agree.
+    """
+
+    def __init__(self, encoder: Encoder, weights_digest: str) -> None:
+        self._width = encoder.config.hidden_size
+        depth = encoder.tuning.frozen_layers
+        identity = f"{_FORMAT_VERSION} {weights_digest} {encoder.config} {depth} {encoder.dtype}"
+        self._folder = cache_folder() / "states" / _digest(identity.encode())
+
+    def fill(
+        self, encoder: Encoder, windows: Iterable[Window], micro_batch_tokens: int | None
+    ) -> None:
+        """Computes the windows that are not on disk yet."""
+        missing = {path: each for each in windows if not (path := self._path(each)).exists()}
+        if not missing:
+            return
+        paths, pending = list(missing), list(missing.values())
+        gigabytes = sum(len(each.ids) for each in pending) * self._width * 2 / 1e9
+        _log.info("Caching %d windows (%.2f GB) in %s", len(paths), gigabytes, self._folder)
+        self._folder.mkdir(parents=True, exist_ok=True)
+        for position, states in map_examples(
+            Encoder.lower,
+            encoder,
+            pending,
+            shape_of=lambda window: _shape(window, encoder.config.max_tokens),
+            to_example=lambda window, shape: pad_windows([window], 1, shape.length),
+            micro_batch_tokens=micro_batch_tokens,
+            description="Frozen layers",
+        ):
+            with atomic_file(paths[position]) as file:
+                np.save(file, states[0, : len(pending[position].ids)].astype(np.float16))
+
+    def read(
+        self, windows: Iterable[Window], shape: Shape
+    ) -> Float[np.ndarray, "windows length dim"]:
+        """The windows' states, padded with zeros."""
+        states = np.zeros((shape.windows, shape.length, self._width), np.float16)
+        for row, window in enumerate(windows):
+            states[row, : len(window.ids)] = np.load(self._path(window), allow_pickle=False)
+        return states
+
+    def _path(self, window: Window) -> Path:
+        return self._folder / f"{_digest(window.ids.tobytes() + window.type_ids.tobytes())}.npy"
+
+
+def _shape(window: Window, max_tokens: int | None) -> Shape:
+    length = -(-len(window.ids) // _LENGTH_STEP) * _LENGTH_STEP
+    return Shape(1, min(length, max_tokens or length))
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]

@@ -1,0 +1,51 @@
+"""Low-rank adapters (Hu et al. 2021, arXiv:2106.09685)."""
+
+import jax
+import jax.numpy as jnp
+from flax import nnx
+from jaxtyping import Array, Float
+
+
+class Projection(nnx.Linear):
+    """A linear layer that can be given an adapter: `x W + b + (x A) B`."""
+
+    def add_adapter(self, rank: int, rngs: nnx.Rngs) -> None:
+        """B starts at zero, so the layer's output does not change until it is trained."""
+        initial = nnx.initializers.he_uniform()(rngs.params(), (self.in_features, rank))
+        self.lora_a = nnx.LoRAParam(initial)
+        self.lora_b = nnx.LoRAParam(jnp.zeros((rank, self.out_features)))
+
+    def pretrained(self, x: Float[Array, "*batch in"]) -> Float[Array, "*batch out"]:
+        """The layer without its adapter."""
+        return super().__call__(x)
+
+    def adapted(self, x: Float[Array, "*batch in"]) -> Float[Array, "*batch out"]:
+        y = self.pretrained(x)
+        if not hasattr(self, "lora_a"):
+            return y
+        down, up = self.lora_a[...].astype(y.dtype), self.lora_b[...].astype(y.dtype)
+        return y + _widen(x @ down, up)
+
+
+@jax.custom_vjp
+def _widen(
+    x: Float[Array, "*batch rank"], up: Float[Array, "rank out"]
+) -> Float[Array, "*batch out"]:
+    """`x @ up`, with a gradient that transposes the narrow `x` rather than the wide cotangent.
+
+    Left to itself, XLA on a CPU does the opposite and spends a sixth of the step on it.
+    """
+    return x @ up
+
+
+def _widen_forward(x: Array, up: Array) -> tuple[Array, tuple[Array, Array]]:
+    return x @ up, (x, up)
+
+
+def _widen_backward(inputs: tuple[Array, Array], cotangent: Array) -> tuple[Array, Array]:
+    x, up = inputs
+    transposed = jax.lax.optimization_barrier(jnp.moveaxis(x, -1, 0))
+    return cotangent @ up.T, jnp.tensordot(transposed, cotangent, x.ndim - 1)
+
+
+_widen.defvjp(_widen_forward, _widen_backward)

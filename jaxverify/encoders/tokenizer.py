@@ -1,0 +1,77 @@
+"""An encoder's tokenizer, and its way of joining two texts."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import tokenizers
+from jaxtyping import Int
+
+from jaxverify.encoders.model import Tokens
+from jaxverify.errors import UserError
+
+
+class Window(NamedTuple):
+    """One unpadded encoder input."""
+
+    ids: Int[np.ndarray, "length"]
+    type_ids: Int[np.ndarray, "length"]
+
+
+def pad_windows(windows: Sequence[Window], rows: int, length: int) -> Tokens:
+    ids, type_ids = np.zeros((2, rows, length), np.int32)
+    mask = np.zeros((rows, length), bool)
+    for row, window in enumerate(windows):
+        used = len(window.ids)
+        ids[row, :used], type_ids[row, :used], mask[row, :used] = window.ids, window.type_ids, True
+    return Tokens(ids, type_ids, mask)
+
+
+class Tokenizer:
+    """Never truncates, and reads a special token's name in a text as ordinary text."""
+
+    def __init__(self, backend: tokenizers.Tokenizer) -> None:
+        backend.no_truncation()
+        backend.no_padding()
+        backend.encode_special_tokens = True
+        self.backend = backend
+
+        # Each family has its own special tokens around a pair; read them off a sample pair.
+        sample = backend.encode("a", "a")
+        first, second = (np.flatnonzero(np.equal(sample.sequence_ids, side)) for side in (0, 1))
+        self._opening = sample.ids[: first[0]]
+        self._separator = sample.ids[first[-1] + 1 : second[0]]
+        self._closing = sample.ids[second[-1] + 1 :]
+        self._second_type = sample.type_ids[second[0]]
+        self.special_count = len(self._opening) + len(self._separator) + len(self._closing)
+
+    def encode(self, texts: Sequence[str]) -> list[list[int]]:
+        """Each text's ids as they would be in running text, without special tokens."""
+        spaced = [f" {text.strip()}".rstrip() for text in texts]
+        return [each.ids for each in self.backend.encode_batch(spaced, add_special_tokens=False)]
+
+    def join(self, first: Sequence[int], second: Sequence[int]) -> tuple[Window, int, int]:
+        """The pair as one input, and where each of the two starts in it."""
+        head = [*self._opening, *first, *self._separator]
+        ids = np.array([*head, *second, *self._closing], np.int32)
+        type_ids = np.where(np.arange(len(ids)) < len(head), 0, self._second_type).astype(np.int32)
+        return Window(ids, type_ids), len(self._opening), len(head)
+
+
+def load_tokenizer(folder: Path) -> Tokenizer:
+    """Reads `tokenizer.json`, or has transformers convert the older vocabulary files."""
+    if not any(
+        (folder / name).is_file()
+        for name in ("tokenizer.json", "vocab.txt", "vocab.json", "spm.model")
+    ):
+        raise UserError(f"{folder} has no tokenizer.json, vocab.txt, vocab.json or spm.model")
+    try:
+        if (folder / "tokenizer.json").is_file():
+            return Tokenizer(tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json")))
+        import transformers  # Takes seconds, so only when needed.
+
+        converted = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        return Tokenizer(converted.backend_tokenizer)
+    except Exception as error:  # `tokenizers` raises plain Exceptions.
+        raise UserError(f"the tokenizer in {folder} cannot be read: {error}") from None

@@ -1,0 +1,32 @@
+"""Trains or evaluates a model: python -m jaxverify.main --config=configs/prune.py"""
+
+from pathlib import Path
+
+from absl import app, flags
+from ml_collections import config_flags
+
+from jaxverify.cli.launch import config_name, parse_flags, show_progress_messages
+from jaxverify.errors import UserError, exit_on_user_error
+from jaxverify.prune.task import PruneTask
+from jaxverify.training.run import MODES, run
+
+_TASKS = {"prune": PruneTask}
+
+_CONFIG = config_flags.DEFINE_config_file(
+    "config", help_string="A config file, or a bundled one's name: prune, prune_cpu or demo."
+)
+_WORKDIR = flags.DEFINE_string("workdir", None, "The run's folder. Default: runs/CONFIG_NAME.")
+_MODE = flags.DEFINE_enum("mode", "train", MODES, "What to do.")
+
+
+def main(_: list[str]) -> None:
+    show_progress_messages()
+    with exit_on_user_error():
+        if (system := _CONFIG.value.get("system")) not in _TASKS:
+            raise UserError(f"--config.system is {system!r}; expected one of: {', '.join(_TASKS)}")
+        workdir = Path(_WORKDIR.value or Path("runs", config_name())).expanduser()
+        run(_TASKS[system](_CONFIG.value.to_dict()), _MODE.value, workdir)
+
+
+if __name__ == "__main__":
+    app.run(main, flags_parser=parse_flags)

@@ -1,0 +1,25 @@
+"""A module's weights as a flat dictionary with dotted names, such as `layers.0.query.kernel`."""
+
+from collections.abc import Mapping
+from typing import TypeVar
+
+import jax
+from flax import nnx
+
+Parameters = dict[str, jax.Array]
+Module = TypeVar("Module", bound=nnx.Module)
+
+
+def get_parameters(module: nnx.Module) -> Parameters:
+    leaves = jax.tree.leaves_with_path(module)
+    return {_name(path): leaf for path, leaf in leaves}
+
+
+def with_parameters(module: Module, parameters: Mapping[str, jax.Array]) -> Module:
+    """A copy of `module` with the named weights replaced. Pure, so it can be differentiated."""
+    return jax.tree.map_with_path(lambda path, leaf: parameters.get(_name(path), leaf), module)
+
+
+def _name(path: jax.tree_util.KeyPath) -> str:
+    # The last key leads from an `nnx.Param` to its array.
+    return jax.tree_util.keystr(path[:-1], simple=True, separator=".")

@@ -1,0 +1,1 @@
+"""PrunE: claim verification with pruned evidence graphs (Fang, Fu and Torvik)."""

@@ -1,0 +1,61 @@
+"""Turns passages into padded arrays: the one path for both training and prediction."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from jaxverify.devices import Shape, map_examples
+from jaxverify.encoders.cache import FrozenStateCache
+from jaxverify.encoders.tokenizer import pad_windows
+from jaxverify.prune.inputs import NO_SPAN, PassageInputs, PassageOutputs
+from jaxverify.prune.lexical import LexicalFeaturizer
+from jaxverify.prune.model import Prune
+from jaxverify.prune.passages import Passage, PassageReader
+
+
+@dataclass(frozen=True)
+class Batcher:
+    reader: PassageReader
+    featurizer: LexicalFeaturizer | None = None
+    """Needed by a model with `lexical_prior`."""
+    cache: FrozenStateCache | None = None
+    micro_batch_tokens: int | None = None
+
+    def fill_cache(self, model: Prune, passages: Iterable[Passage]) -> None:
+        """Must see each passage before `inputs` does."""
+        if self.cache:
+            windows = (window for passage in passages for window in passage.windows)
+            self.cache.fill(model.encoder, windows, self.micro_batch_tokens)
+
+    def inputs(self, passage: Passage, shape: Shape) -> PassageInputs:
+        spans = np.full((shape.windows, shape.length), NO_SPAN, np.int32)
+        for row, owners in enumerate(passage.spans):
+            spans[row, : len(owners)] = owners
+        positions = np.zeros(shape.nodes, np.int32)
+        positions[: len(passage.sentences)] = passage.sentences
+        lexical = self.featurizer(passage.claim, passage.document) if self.featurizer else None
+        return PassageInputs(
+            tokens=pad_windows(passage.windows, shape.windows, shape.length),
+            spans=spans,
+            positions=positions,
+            node_mask=np.arange(shape.nodes) < len(passage.sentences),
+            frozen_states=self.cache.read(passage.windows, shape) if self.cache else None,
+            sentence_features=lexical.sentences[positions] if lexical else None,
+            document_features=lexical.document if lexical else None,
+        )
+
+    def run(self, model: Prune, passages: Sequence[Passage]) -> list[PassageOutputs]:
+        """The model's outputs for each passage, in order, without noise."""
+        self.fill_cache(model, passages)
+        outputs = map_examples(
+            Prune.__call__,
+            model,
+            passages,
+            shape_of=self.reader.shape,
+            to_example=self.inputs,
+            micro_batch_tokens=self.micro_batch_tokens,
+            description="Reading",
+        )
+        by_position = dict(outputs)
+        return [by_position[position] for position in range(len(passages))]

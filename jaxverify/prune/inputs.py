@@ -1,0 +1,50 @@
+"""The arrays that pass between host code and the model, for one passage."""
+
+from typing import NamedTuple
+
+from jaxtyping import Array, ArrayLike, Bool, Float, Int
+
+from jaxverify.encoders import Tokens
+
+NO_SPAN = -1
+CLAIM_SPAN = 0
+SENTENCE_FEATURES = 8
+DOCUMENT_FEATURES = 7
+
+
+class PassageInputs(NamedTuple):
+    tokens: Tokens
+    """One row per window."""
+    spans: Int[ArrayLike, "windows length"]
+    """What each token belongs to: `NO_SPAN`, `CLAIM_SPAN`, or its node, counted from 1."""
+    positions: Int[ArrayLike, "nodes"]
+    """Each node's sentence index in its document."""
+    node_mask: Bool[ArrayLike, "nodes"]
+    frozen_states: Float[ArrayLike, "windows length dim"] | None = None
+    """`Encoder.lower(tokens)`, if it was computed ahead."""
+    sentence_features: Float[ArrayLike, "nodes sentence_features"] | None = None
+    document_features: Float[ArrayLike, "document_features"] | None = None
+
+
+class PassageTargets(NamedTuple):
+    label: Int[ArrayLike, ""]
+    """An index into `LABELS`."""
+    rationales: Bool[ArrayLike, "nodes"]
+    retrieved: Bool[ArrayLike, ""]
+    """False for a gold abstract that retrieval missed, which teaches nothing about relevance."""
+    relevance_offset: Float[ArrayLike, ""]
+    """Added to the relevance logit in training, to undo the subsampling of negatives."""
+
+
+class PassageOutputs(NamedTuple):
+    relevance_logit: Float[Array, ""]
+    stance_logits: Float[Array, "2"]
+    """Support and contradiction, given that the passage is evidence."""
+    rationale_logits: Float[Array, "nodes"]
+    """Also given that the passage is evidence."""
+    sentence_stance_logits: Float[Array, "nodes 3"]
+    gates: Float[Array, "layers nodes nodes"]
+    """`[layer, receiver, sender]`; zero on the diagonal and on padding."""
+    expected_open_edges: Float[Array, ""]
+    gated_edges: Int[Array, ""]
+    """How many edges have a gate, over all layers."""

@@ -1,0 +1,1 @@
+"""Finds the abstracts worth reading for a claim."""

@@ -1,0 +1,61 @@
+"""What a system gives the training loop."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from jaxtyping import Array, Float, PRNGKeyArray, PyTree
+
+from jaxverify.devices import Shape
+from jaxverify.experiment import Experiment
+
+Scalars = dict[str, float]
+
+
+class Examples(NamedTuple):
+    """One optimizer step's examples: trees of NumPy arrays, all padded to `shape`."""
+
+    items: Sequence[PyTree]
+    shape: Shape
+
+
+class Results(NamedTuple):
+    predictions: Sequence[object]
+    """One JSON value per input, in order."""
+    metrics: Mapping[str, object]
+
+
+class Task(Protocol):
+    """A system with its data. Making one loads and checks the data. Models are NNX modules."""
+
+    @property
+    def config(self) -> Experiment: ...
+
+    @property
+    def digests(self) -> Mapping[str, str]:
+        """SHA-256 digests of the input files."""
+
+    @property
+    def steps_per_epoch(self) -> int: ...
+
+    def prepare(self) -> None:
+        """Downloads whatever training will need."""
+
+    def create_model(self) -> Any: ...
+
+    def parameter_group(self, model: Any, name: str) -> str | None:
+        """The learning rate's name for a weight, or None if the weight is frozen."""
+
+    def batches(self, model: Any, steps: range) -> Iterator[Examples]:
+        """The examples of these steps, which depend on the seed and the step alone."""
+
+    def loss(self, model: Any, example: Any, key: PRNGKeyArray) -> dict[str, Float[Array, ""]]:
+        """One example's `loss`, and any other terms to log. Pure."""
+
+    def validate(self, model: Any) -> Scalars | None:
+        """A `score` to maximise and whatever was fitted to get it. None if nothing is held out."""
+
+    def export(self, model: Any, validation: Scalars | None, folder: Path) -> None: ...
+
+    def evaluate(self, folder: Path, split: str) -> Results:
+        """Runs an exported model on a split. An unlabelled split gives no metrics."""
