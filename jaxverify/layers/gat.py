@@ -16,6 +16,9 @@ from jaxverify.layers.gates import HardConcrete, deterministic_gates, expected_l
 
 Weighting = Literal["softmax", "product"]
 
+# Brings standardized logits up to the spread of the gates' logistic noise, which is 1.8.
+_RELATIVE_GAIN = 2.0
+
 
 def complete_graph(
     nodes: Float[Array, "nodes dim"], mask: Bool[ArrayLike, "nodes"]
@@ -92,6 +95,10 @@ class GatedGraphAttention(nnx.Module):
 
     `softmax` weighting is Eq. 6 over the open edges: in proportion to `exp(z)`. `product` weighs
     by `z * exp(logit)`, which fades to nothing as a gate closes. Self-loops always stay open.
+
+    Eq. 5's logits share an offset that training soon drives far out, which shuts or opens every
+    gate at once. With `relative_gates`, gates see the logits standardized within their graph, plus
+    one learned and bounded threshold. Edges then compete, and the threshold sets how many stay.
     """
 
     def __init__(
@@ -101,9 +108,11 @@ class GatedGraphAttention(nnx.Module):
         *,
         weighting: Weighting = "softmax",
         distribution: HardConcrete = HardConcrete(),
+        relative_gates: bool = False,
         rngs: nnx.Rngs,
     ) -> None:
         self.weighting, self.distribution = weighting, distribution
+        self.threshold = nnx.Param(jnp.zeros(())) if relative_gates else None
         self.scorer = EdgeScorer(in_features, out_features, rngs=rngs)
 
     def __call__(
@@ -111,12 +120,16 @@ class GatedGraphAttention(nnx.Module):
     ) -> tuple[jraph.GraphsTuple, Gates]:
         """The pruned graph with its new nodes. Gates are sampled if there is a key."""
         graph, logits = self.scorer(graph)
-        if key is None:
-            values = deterministic_gates(logits, self.distribution)
-        else:
-            values = sample_gates(key, logits, self.distribution)
         gated = (graph.edges > 0) & (graph.senders != graph.receivers)
-        gates = Gates(values * gated, expected_l0(logits, self.distribution) * gated, gated)
+        gate_logits = logits
+        if self.threshold is not None:
+            margins = _standardize(graph, logits, gated) - jnp.tanh(self.threshold[...])
+            gate_logits = _RELATIVE_GAIN * margins
+        if key is None:
+            values = deterministic_gates(gate_logits, self.distribution)
+        else:
+            values = sample_gates(key, gate_logits, self.distribution)
+        gates = Gates(values * gated, expected_l0(gate_logits, self.distribution) * gated, gated)
 
         z = jnp.where(gated, values, 1)
         if self.weighting == "product":
@@ -124,3 +137,18 @@ class GatedGraphAttention(nnx.Module):
         else:
             pruned, logits = graph._replace(edges=graph.edges * (z > 0)), z
         return pruned._replace(nodes=attend(pruned, logits)), gates
+
+
+def _standardize(
+    graph: jraph.GraphsTuple, values: Float[Array, "edges"], mask: Bool[Array, "edges"]
+) -> Float[Array, "edges"]:
+    """Gives the unmasked values of each graph in a batch mean 0 and variance 1."""
+    count = len(graph.n_edge)
+    owners = jnp.repeat(jnp.arange(count), graph.n_edge, total_repeat_length=len(values))
+    sizes = jnp.maximum(jraph.segment_sum(mask.astype(values.dtype), owners, count), 1)
+
+    def mean(x: Float[Array, "edges"]) -> Float[Array, "edges"]:
+        return (jraph.segment_sum(x * mask, owners, count) / sizes)[owners]
+
+    centred = values - mean(values)
+    return centred * jax.lax.rsqrt(mean(centred**2) + 1e-6)

@@ -44,7 +44,12 @@ class EvidenceGraph(nnx.Module):
         self.input_norm = nnx.LayerNorm(widths[0], rngs=rngs)
         self.gated_layers = nnx.List(
             GatedGraphAttention(
-                width, hidden, weighting=config.gate_weighting, distribution=config.gates, rngs=rngs
+                width,
+                hidden,
+                weighting=config.gate_weighting,
+                distribution=config.gates,
+                relative_gates=config.relative_gates,
+                rngs=rngs,
             )
             for width in widths[:-1]
         )

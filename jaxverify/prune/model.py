@@ -92,4 +92,4 @@ class Prune(nnx.Module):
         owner, *path = name.split(".")
         if owner == "encoder":
             return "encoder" if self.encoder.trains(path) else None
-        return "prior" if owner.endswith("_prior") else "head"
+        return "prior" if owner.endswith("_prior") or path[-1:] == ["threshold"] else "head"

@@ -1,0 +1,49 @@
+import os
+from pathlib import Path
+
+import jax
+import pytest
+
+from tests import tiny
+
+# Two devices, so that every test also exercises sharding.
+jax.config.update("jax_num_cpu_devices", 2)
+jax.config.update("jax_default_matmul_precision", "highest")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def compile_once(tmp_path_factory):
+    """Many tests compile the same programs, in this process and in the commands that it starts."""
+    folder = str(tmp_path_factory.mktemp("compiled"))
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in {
+            "jax_compilation_cache_dir": folder,
+            "jax_persistent_cache_min_compile_time_secs": 0,
+        }.items():
+            jax.config.update(name, value)
+            patch.setenv(name.upper(), str(value))
+        patch.setenv("JAXVERIFY_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("JAXVERIFY_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    if not (folder := os.environ.get("JAXVERIFY_DATA")):
+        pytest.skip("set JAXVERIFY_DATA to a folder with scifact/ and scifact_scorer/")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def bert_folder(tmp_path_factory):
+    return tiny.save_like_pubmedbert(tmp_path_factory.mktemp("bert"))
+
+
+@pytest.fixture(scope="session")
+def nli_folder(tmp_path_factory):
+    return tiny.save_nli_model(tmp_path_factory.mktemp("nli"))

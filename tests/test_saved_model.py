@@ -1,0 +1,81 @@
+import json
+import shutil
+
+import pytest
+
+from jaxverify.data.dataset import SAMPLE_FOLDER
+from jaxverify.errors import UserError
+from jaxverify.prune.predictor import TrainedPrune
+from jaxverify.saved_model import SavedModel
+from jaxverify.training.loop import train
+from tests import tiny
+
+
+@pytest.fixture(scope="module")
+def workdir(nli_folder, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("trained")
+    train(tiny.task(nli_folder), folder)
+    return folder
+
+
+@pytest.fixture
+def model(workdir, tmp_path):
+    return shutil.copytree(workdir / "model", tmp_path / "model")
+
+
+def edit_manifest(folder, change):
+    manifest = json.loads((folder / "model.json").read_text())
+    change(manifest)
+    (folder / "model.json").write_text(json.dumps(manifest))
+
+
+def test_the_export_scores_as_the_best_checkpoint_did(workdir, nli_folder):
+    best = max(
+        reversed(tiny.read_jsonl(workdir / "validation.jsonl")), key=lambda row: row["score"]
+    )
+    metrics = tiny.task(nli_folder).evaluate(workdir / "model", "validation").metrics
+    shared = metrics.keys() & best.keys()
+    assert len(shared) == 13
+    assert {key: metrics[key] for key in shared} == {key: best[key] for key in shared}
+    assert sorted(path.name for path in (workdir / "model").iterdir()) == [
+        "model.json",
+        "weights.safetensors",
+    ]
+
+
+def test_gold_labels_never_change_a_prediction(model, nli_folder, tmp_path):
+    edit_manifest(model, lambda manifest: manifest["thresholds"].update(label=0.0))
+    data = shutil.copytree(SAMPLE_FOLDER, tmp_path / "data")
+    claims = tiny.read_jsonl(data / "claims_dev.jsonl")
+    tiny.write_jsonl(
+        data / "claims_dev.jsonl", [each | {"evidence": {}, "cited_doc_ids": []} for each in claims]
+    )
+    labelled, blind = (
+        tiny.task(nli_folder, {"data_dir": str(each)}).evaluate(model, "dev").predictions
+        for each in (SAMPLE_FOLDER, data)
+    )
+    assert all(each["evidence"] for each in labelled)
+    assert blind == labelled
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda manifest: manifest.update(format_version=2), "format version 2.*Upgrade"),
+        (lambda manifest: manifest.pop("encoder"), "damaged.*encoder"),
+        (lambda manifest: manifest.update(weights_sha256=""), r"weights\.safetensors is damaged"),
+        (lambda manifest: manifest["config"]["model"].update(hidden_dim=8), "do not fit"),
+        (lambda manifest: manifest["encoder"].update(sha256=""), "does not have the weights"),
+    ],
+)
+def test_a_damaged_or_newer_model_is_refused(change, message, model):
+    edit_manifest(model, change)
+    with pytest.raises(UserError, match=message):
+        TrainedPrune.load(SavedModel(model))
+
+
+def test_a_moved_encoder_can_be_pointed_to(model, nli_folder, tmp_path):
+    edit_manifest(model, lambda manifest: manifest["encoder"].update(name=str(tmp_path / "gone")))
+    with pytest.raises(UserError, match=r"--config\.encoder"):
+        TrainedPrune.load(SavedModel(model))
+    assert tiny.task(nli_folder).evaluate(model, "dev").metrics["claims"] == 18

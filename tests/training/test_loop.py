@@ -1,0 +1,157 @@
+import json
+import shutil
+
+import jax
+import jax.numpy as jnp
+import pytest
+from tensorboardX.proto.event_pb2 import Event
+
+from jaxverify.data.dataset import SAMPLE_FOLDER
+from jaxverify.errors import UserError
+from jaxverify.parameters import get_parameters
+from jaxverify.training.loop import Trainer, train
+from jaxverify.training.run import run
+from jaxverify.training.workdir import locked
+from tests import tiny
+
+
+@pytest.fixture(scope="module")
+def finished(nli_folder, tmp_path_factory):
+    workdir = tmp_path_factory.mktemp("finished")
+    run(tiny.task(nli_folder), "train", workdir)
+    return workdir
+
+
+def history(workdir):
+    return tiny.read_jsonl(workdir / "history.jsonl")
+
+
+def weights(workdir):
+    return (workdir / "model" / "weights.safetensors").read_bytes()
+
+
+def snapshot(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_run_leaves_its_record(finished):
+    rows = history(finished)
+    assert [row["step"] for row in rows] == list(range(1, 15))
+    assert {"loss", "retrieval", "stance", "rationale", "l0", "edges_kept"} <= rows[0].keys()
+    assert sum(row["loss"] for row in rows[7:]) < sum(row["loss"] for row in rows[:7])
+
+    record = json.loads((finished / "config.json").read_text())
+    assert (record["device_count"], record["versions"]["jax"]) == (
+        jax.device_count(),
+        jax.__version__,
+    )
+    assert "corpus.jsonl" in record["digests"]
+
+    (events,) = (finished / "tensorboard").iterdir()
+    data, logged = events.read_bytes(), []
+    while data:  # Each record is its length, a checksum, the event and another checksum.
+        size = int.from_bytes(data[:8], "little")
+        values = Event.FromString(data[12 : 12 + size]).summary.value
+        logged += [each.simple_value for each in values if each.tag == "train/loss"]
+        data = data[16 + size :]
+    assert logged == [row["loss"] for row in rows]
+
+
+def test_the_same_seed_gives_the_same_run(finished, nli_folder, tmp_path, empty_cache):
+    train(tiny.task(nli_folder), tmp_path)
+    assert history(tmp_path) == history(finished)
+    assert weights(tmp_path) == weights(finished)
+
+
+def test_another_seed_gives_another_run(finished, nli_folder, tmp_path):
+    train(tiny.task(nli_folder, {"seed": 1, "max_steps": 1}), tmp_path)
+    assert history(tmp_path)[0]["loss"] != history(finished)[0]["loss"]
+
+
+def test_a_resumed_run_is_the_same_run(finished, nli_folder, tmp_path, caplog):
+    train(tiny.task(nli_folder, {"max_steps": 3}), tmp_path)
+    with (tmp_path / "history.jsonl").open("a") as file:
+        file.write('{"step": 4, "loss": 0}\n{"step": 5, "lo')  # As a crash would leave it.
+    caplog.set_level("INFO", "jaxverify")
+    train(tiny.task(nli_folder), tmp_path)
+    assert "Resuming from step 3" in caplog.text
+    assert history(tmp_path) == history(finished)
+    assert weights(tmp_path) == weights(finished)
+
+
+def test_the_best_checkpoint_is_exported(nli_folder, tmp_path):
+    task, seen, exported = tiny.task(nli_folder, {"epochs": 4, "checkpoint_every": 5}), [], []
+
+    def validate(model):
+        seen.append(model.pooling_query[...].tolist())
+        return {"score": [0.1, 0.9, 0.5, 0.2][len(seen) - 1]}
+
+    task.validate = validate
+    task.export = lambda model, validation, _: exported.append(
+        (model.pooling_query[...].tolist(), validation)
+    )
+    train(task, tmp_path)
+    assert exported == [(seen[1], {"score": 0.9})]
+    assert sorted(int(path.name) for path in (tmp_path / "checkpoints").iterdir()) == [14, 25, 28]
+
+
+def test_without_validation_the_last_step_is_exported(nli_folder, tmp_path, caplog):
+    caplog.set_level("INFO", "jaxverify")
+    train(
+        tiny.task(nli_folder, {"validation_share": 0.0, "max_steps": 3, "checkpoint_every": 1}),
+        tmp_path,
+    )
+    assert "Exported step 3" in caplog.text
+    assert not (tmp_path / "validation.jsonl").exists()
+
+
+def test_a_non_finite_loss_keeps_the_last_good_checkpoint(finished, nli_folder, tmp_path):
+    task = tiny.task(nli_folder, {"checkpoint_every": 2})
+    healthy = task.batches
+
+    def poisoned(model, steps):
+        for step, examples in enumerate(healthy(model, steps), start=1):
+            if step == 4:
+                examples.items[0][0].frozen_states[...] = jnp.nan
+            yield examples
+
+    task.batches = poisoned
+    with pytest.raises(UserError, match=r"non-finite .* at step 4.*checkpoint, step 2, is kept"):
+        train(task, tmp_path)
+    assert history(tmp_path) == history(finished)[:3]
+    train(tiny.task(nli_folder), tmp_path)
+    assert history(tmp_path) == history(finished)
+
+
+def test_a_step_donates_the_trained_weights_and_leaves_the_frozen_ones(nli_folder):
+    task = tiny.task(nli_folder, {"precision": "bfloat16"})
+    trainer = Trainer(task)
+    before = get_parameters(trainer.model)
+    (metrics,) = trainer.steps(task.batches(trainer.model, range(1)))
+    assert jnp.isfinite(metrics["loss"])
+    assert {name for name, each in before.items() if each.is_deleted()} == set(trainer.state.params)
+    assert {each.dtype for each in trainer.state.params.values()} == {jnp.dtype("float32")}
+
+
+def test_another_experiment_is_refused_and_nothing_is_overwritten(finished, nli_folder, tmp_path):
+    data = shutil.copytree(SAMPLE_FOLDER, tmp_path / "data")
+    tiny.write_jsonl(data / "claims_train.jsonl", tiny.read_jsonl(data / "claims_train.jsonl")[1:])
+    before = snapshot(finished)
+    with pytest.raises(
+        UserError, match=r"loss\.stance was 1\.0, not 2\.0; claims_train\.jsonl has changed"
+    ):
+        train(tiny.task(nli_folder, {"loss.stance": 2.0, "data_dir": str(data)}), finished)
+    assert snapshot(finished) == before
+
+
+@pytest.mark.parametrize("name", ["config.json", "model"])
+def test_someone_elses_folder_is_refused(name, nli_folder, tmp_path):
+    (tmp_path / name).write_text("{}")
+    with pytest.raises(UserError, match="another --workdir"):
+        train(tiny.task(nli_folder), tmp_path)
+    assert snapshot(tmp_path) == {tmp_path / name: b"{}"}
+
+
+def test_a_workdir_in_use_is_refused(nli_folder, tmp_path):
+    with locked(tmp_path), pytest.raises(UserError, match="in use by another run"):
+        run(tiny.task(nli_folder), "train", tmp_path)
