@@ -2,6 +2,7 @@
 
 import collections
 import functools
+import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Literal, NamedTuple, TypeVar
@@ -93,9 +94,9 @@ def map_examples(
     model = jax.device_put(model, sharding())
     with tqdm(total=len(items), desc=description, leave=False, disable=None) as progress:
         for chunk, batch in prefetch(batches()):
-            outputs, layout = jax.tree.flatten(jax.device_get(_map(function, model, batch)))
+            outputs = jax.device_get(_map(function, model, batch))
             for row, position in enumerate(chunk):
-                yield position, layout.unflatten(output[row] for output in outputs)
+                yield position, jax.tree.map(operator.itemgetter(row), outputs)
             progress.update(len(chunk))
 
 

@@ -1,7 +1,9 @@
 """Flag parsing and logging for `python -m jaxverify.main`."""
 
+import inspect
 import logging
 import re
+import runpy
 import sys
 from pathlib import Path
 
@@ -29,13 +31,9 @@ def parse_flags(argv: list[str]) -> list[str]:
                 argv[index] = _find_config(argument)
         try:
             _, *extra = app.parse_flags_with_usage(argv)
-        except (
-            AttributeError,
-            KeyError,
-            TypeError,
-            ValueError,
-            config_flags.UnsupportedOperationError,
-        ) as error:
+        except KeyError as error:
+            raise UserError(f"unknown config key {error.args[0]}") from None
+        except Exception as error:  # ml_collections has no one type for its errors.
             raise UserError(f"bad --config: {error}") from None
         if extra:
             raise UserError(f"unexpected argument {extra[0]!r}; flags look like --config.seed=1")
@@ -70,12 +68,15 @@ class _AboveProgressBars(logging.Handler):
 def _find_config(value: str) -> str:
     name, variant = _split_variant(value)
     path = Path(name)
-    if path.is_file():
-        return value
-    bundled = _BUNDLED / f"{path.stem}.py"
-    if path.parent in (Path(), Path("configs")) and bundled.is_file():
-        return f"{bundled}{variant}"
-    raise UserError(f"there is no config file {name!r}; the bundled ones are: {_bundled_names()}")
+    if not path.is_file() and path.parent in (Path(), Path("configs")):
+        path = _BUNDLED / f"{path.stem}.py"
+    if not path.is_file():
+        raise UserError(
+            f"there is no config file {name!r}; the bundled ones are: {_bundled_names()}"
+        )
+    if variant and not inspect.signature(runpy.run_path(str(path))["get_config"]).parameters:
+        raise UserError(f"{name} has no variants; leave out {variant!r}")
+    return f"{path}{variant}"
 
 
 def _split_variant(value: str) -> tuple[str, str]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from jaxtyping import Float
 from jaxverify.devices import Shape, map_examples
 from jaxverify.encoders.model import Encoder
 from jaxverify.encoders.tokenizer import Window, pad_windows
+from jaxverify.errors import UserError
 from jaxverify.files import atomic_file, cache_folder
 
 _FORMAT_VERSION = 1
@@ -40,8 +42,13 @@ class FrozenStateCache:
             return
         paths, pending = list(missing), list(missing.values())
         gigabytes = sum(len(each.ids) for each in pending) * self._width * 2 / 1e9
-        _log.info("Caching %d windows (%.2f GB) in %s", len(paths), gigabytes, self._folder)
         self._folder.mkdir(parents=True, exist_ok=True)
+        if gigabytes > (free := shutil.disk_usage(self._folder).free / 1e9):
+            raise UserError(
+                f"the frozen layers' output needs {gigabytes:.1f} GB, and {self._folder} has "
+                f"{free:.1f} GB free. Set JAXVERIFY_CACHE to a folder with more room."
+            )
+        _log.info("Caching %d windows (%.0f MB) in %s", len(paths), gigabytes * 1000, self._folder)
         for position, states in map_examples(
             Encoder.lower,
             encoder,

@@ -73,7 +73,7 @@ _DEBERTA_V3 = {
     "position_biased_input": False,
     "norm_rel_ebd": "layer_norm",
 }
-_FAMILY_DEFAULTS = {
+_FAMILY_DEFAULTS: dict[str, dict[str, object]] = {
     "roberta": {"pad_token_id": 1},
     "deberta-v2": {"layer_norm_eps": 1e-7, "type_vocab_size": 0},
 }

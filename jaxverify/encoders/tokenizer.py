@@ -39,7 +39,7 @@ class Tokenizer:
 
         # Each family has its own special tokens around a pair; read them off a sample pair.
         sample = backend.encode("a", "a")
-        first, second = (np.flatnonzero(np.equal(sample.sequence_ids, side)) for side in (0, 1))
+        first, second = (np.flatnonzero(np.array(sample.sequence_ids) == side) for side in (0, 1))
         self._opening = sample.ids[: first[0]]
         self._separator = sample.ids[first[-1] + 1 : second[0]]
         self._closing = sample.ids[second[-1] + 1 :]

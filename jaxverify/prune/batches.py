@@ -34,7 +34,9 @@ class Batcher:
             spans[row, : len(owners)] = owners
         positions = np.zeros(shape.nodes, np.int32)
         positions[: len(passage.sentences)] = passage.sentences
-        lexical = self.featurizer(passage.claim, passage.document) if self.featurizer else None
+        lexical = (
+            self.featurizer.features(passage.claim, passage.document) if self.featurizer else None
+        )
         return PassageInputs(
             tokens=pad_windows(passage.windows, shape.windows, shape.length),
             spans=spans,

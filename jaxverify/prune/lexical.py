@@ -24,8 +24,10 @@ class LexicalFeaturizer:
     def __init__(self, retriever: Retriever) -> None:
         self._index, self._positions = retriever.bm25, retriever.positions
         self._terms = functools.lru_cache(maxsize=16_384)(self._index.terms)
+        # A long document's passages all ask for the same features.
+        self.features = functools.lru_cache(maxsize=1024)(self._features)
 
-    def __call__(self, claim: str, document: Document) -> LexicalFeatures:
+    def _features(self, claim: str, document: Document) -> LexicalFeatures:
         (claim_terms,) = self._terms((claim,))
         title, *sentences = self._terms((document.title, *document.sentences))
         terms = list(dict.fromkeys(claim_terms))

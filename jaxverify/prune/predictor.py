@@ -18,6 +18,7 @@ from jaxverify.prune.config import ModelConfig, ReadingConfig
 from jaxverify.prune.decoding import ClaimScores, Thresholds, merge_passages
 from jaxverify.prune.model import Prune
 from jaxverify.prune.passages import PassageReader
+from jaxverify.retrieval.retriever import RetrievalConfig
 from jaxverify.saved_model import Manifest, SavedEncoder, SavedModel, save_model
 
 
@@ -43,6 +44,7 @@ def score_documents(
 class _SavedSettings:
     model: ModelConfig
     reading: ReadingConfig
+    retrieval: RetrievalConfig
 
 
 @dataclass(frozen=True)
@@ -50,15 +52,18 @@ class TrainedPrune:
     model: Prune
     reader: PassageReader
     thresholds: Thresholds
+    retrieval: RetrievalConfig
+    """The retrieval that the model was trained with and its thresholds were fitted on."""
 
     def save(self, folder: Path, source: EncoderSource) -> None:
         encoder = self.model.encoder
+        settings = _SavedSettings(self.model.config, self.reader.config, self.retrieval)
         manifest = Manifest(
             system="prune",
             encoder=SavedEncoder(source.name, source.digest, encoder.config, encoder.tuning),
             labels=LABELS,
             thresholds=dataclasses.asdict(self.thresholds),
-            config=dataclasses.asdict(_SavedSettings(self.model.config, self.reader.config)),
+            config=dataclasses.asdict(settings),
         )
         save_model(folder, manifest, _trained_parameters(self.model), self.reader.tokenizer)
 
@@ -80,6 +85,7 @@ class TrainedPrune:
             saved.restore(model, _trained_parameters(model)),
             PassageReader(tokenizer, settings.reading),
             saved.parse(saved.manifest.thresholds, Thresholds),
+            settings.retrieval,
         )
 
 

@@ -125,7 +125,9 @@ class PruneTask:
             thresholds = Thresholds(
                 validation["label_threshold"], validation["rationale_threshold"]
             )
-        TrainedPrune(model, self._reader, thresholds).save(folder, self._source)
+        TrainedPrune(model, self._reader, thresholds, self.config.retrieval).save(
+            folder, self._source
+        )
 
     def evaluate(self, folder: Path, split: str) -> Results:
         config, claims, saved = self.config, self._claims(split), SavedModel(folder)

@@ -2,14 +2,16 @@
 
 import functools
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
 from msgspec import Meta
 
 from jaxverify.data.records import Corpus, Document
-from jaxverify.retrieval.bm25 import Bm25Index
-from jaxverify.retrieval.tfidf import TfidfIndex
+
+if TYPE_CHECKING:
+    from jaxverify.retrieval.bm25 import Bm25Index
+    from jaxverify.retrieval.tfidf import TfidfIndex
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,11 @@ class RetrievalConfig:
 
 
 class Retriever:
-    """Builds each index when it is first needed."""
+    """Imports and builds each index when it is first needed.
+
+    Importing scikit-learn is slow, and importing bm25s starts JAX's backend, after which a program
+    can no longer configure its devices.
+    """
 
     def __init__(self, corpus: Corpus, config: RetrievalConfig) -> None:
         self.config = config
@@ -31,11 +37,15 @@ class Retriever:
         self.positions = {key: position for position, key in enumerate(corpus)}
 
     @functools.cached_property
-    def bm25(self) -> Bm25Index:
+    def bm25(self) -> "Bm25Index":
+        from jaxverify.retrieval.bm25 import Bm25Index
+
         return Bm25Index(self._documents)
 
     @functools.cached_property
-    def tfidf(self) -> TfidfIndex:
+    def tfidf(self) -> "TfidfIndex":
+        from jaxverify.retrieval.tfidf import TfidfIndex
+
         return TfidfIndex(self._documents)
 
     def search(self, claim: str) -> list[Document]:

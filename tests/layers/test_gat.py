@@ -12,9 +12,9 @@ def random_graph(count, seed=0):
     return complete_graph(jax.random.normal(jax.random.key(seed), (count, 4)), np.ones(count, bool))
 
 
-def gated_layer(weighting):
+def gated_layer(weighting, **options):
     """Passes nodes through unchanged, and opens a gate by the sender's first feature."""
-    layer = GatedGraphAttention(2, 2, weighting=weighting, rngs=nnx.Rngs(0))
+    layer = GatedGraphAttention(2, 2, weighting=weighting, **options, rngs=nnx.Rngs(0))
     layer.scorer.projection.kernel[...] = jnp.eye(2)
     layer.scorer.attention.kernel[...] = jnp.array([[0.0, 1.0], [0.0, 0.0]])
     return layer
@@ -63,9 +63,10 @@ def test_self_loops_survive_when_every_gate_closes():
     np.testing.assert_array_equal(pruned.nodes, graph.nodes)
 
 
-def test_graphs_batched_by_jraph_do_not_mix():
+@pytest.mark.parametrize("relative", [False, True])
+def test_graphs_batched_by_jraph_do_not_mix(relative):
     layer, graphs = (
-        GatedGraphAttention(4, 3, rngs=nnx.Rngs(0)),
+        GatedGraphAttention(4, 3, relative_gates=relative, rngs=nnx.Rngs(0)),
         [random_graph(3), random_graph(5, 1)],
     )
     apart = np.concatenate([layer(graph)[0].nodes for graph in graphs])
@@ -79,3 +80,15 @@ def test_a_fully_masked_graph_gives_zeros_and_finite_gradients():
     value, gradients = jax.value_and_grad(total, (0, 1))(jnp.ones((2, 3)), jnp.ones(4))
     assert value == 0
     assert all(np.isfinite(each).all() for each in gradients)
+
+
+@pytest.mark.parametrize("offset", [-100.0, 100.0])
+def test_relative_gates_ignore_an_offset_that_would_shut_or_open_them_all(offset):
+    graph = complete_graph(jnp.array([[offset, 0.0], [offset + 1, 0.0]]), np.ones(2, bool))
+    _, absolute = gated_layer("softmax")(graph)
+    assert absolute.values[1] == absolute.values[2]
+    # Two gated edges standardize to +1 and -1.
+    _, relative = gated_layer("softmax", relative_gates=True)(graph)
+    assert relative.values.tolist() == pytest.approx(
+        [0, 2.1 / (1 + np.exp(-2)) - 1, 0, 0], abs=1e-4
+    )

@@ -33,7 +33,7 @@ FUNCTIONS = {
     "gat": lambda x, _: gat(layers.GraphAttention, x).nodes,
     "gated_gat": lambda x, key: gat(layers.GatedGraphAttention, x, key)[0].nodes,
     "product_gat": lambda x, key: (
-        gat(layers.GatedGraphAttention, x, key, weighting="product")[0].nodes
+        gat(layers.GatedGraphAttention, x, key, weighting="product", relative_gates=True)[0].nodes
     ),
     "prune_loss": loss,
 }

@@ -13,7 +13,7 @@ OTHER = Document(2, "Tea", ("Tea has no salt.",))
 
 def features(claim, document, corpus=(MATCH, OTHER)):
     retriever = Retriever({each.key: each for each in corpus}, RetrievalConfig())
-    return LexicalFeaturizer(retriever)(claim, document)
+    return LexicalFeaturizer(retriever).features(claim, document)
 
 
 def test_overlap_singles_out_the_matching_document_and_sentence():

@@ -155,3 +155,14 @@ def test_someone_elses_folder_is_refused(name, nli_folder, tmp_path):
 def test_a_workdir_in_use_is_refused(nli_folder, tmp_path):
     with locked(tmp_path), pytest.raises(UserError, match="in use by another run"):
         run(tiny.task(nli_folder), "train", tmp_path)
+
+
+def test_trained_gates_keep_some_edges_and_a_larger_l0_weight_keeps_fewer(
+    finished, nli_folder, tmp_path
+):
+    run(tiny.task(nli_folder, {"loss.l0": 10.0}), "train", tmp_path)
+    light, heavy = (
+        tiny.read_jsonl(each / "validation.jsonl")[-1]["edges_kept"]
+        for each in (finished, tmp_path)
+    )
+    assert 0.05 < heavy < light < 0.95
