@@ -12,7 +12,7 @@ def get_config() -> ConfigDict:
     config = laptop_config()
     config.encoder = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
     config.tuning.frozen_layers = 6
-    config.epochs = 4
+    config.epochs = 3
     config.batch_size = 8
     config.checkpoint_every = 25
     return config

@@ -7,7 +7,7 @@ and `pmap`.
 from jaxverify.layers.gat import GatedGraphAttention, GraphAttention, attend, complete_graph
 from jaxverify.layers.gates import HardConcrete, deterministic_gates, expected_l0, sample_gates
 from jaxverify.layers.nodes import pair_features, positional_encoding
-from jaxverify.layers.pooling import attention_pool, masked_mean, masked_softmax
+from jaxverify.layers.pooling import attention_pool, masked_mean, masked_softmax, masked_standardize
 
 __all__ = [
     "GatedGraphAttention",
@@ -20,6 +20,7 @@ __all__ = [
     "expected_l0",
     "masked_mean",
     "masked_softmax",
+    "masked_standardize",
     "pair_features",
     "positional_encoding",
     "sample_gates",

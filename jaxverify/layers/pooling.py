@@ -27,6 +27,20 @@ def masked_mean(
     return jnp.where(mask, values, 0).sum() / jnp.maximum(jnp.sum(mask), 1)
 
 
+def masked_standardize(
+    states: Float[Array, "tokens dim"], mask: Bool[ArrayLike, "tokens"]
+) -> Float[Array, "tokens dim"]:
+    """Gives each dimension mean 0 and variance 1 over the unmasked tokens.
+
+    >>> states, mask = jnp.array([[1.0], [9.0], [5.0]]), jnp.array([True, False, True])
+    >>> masked_standardize(states, mask).round(3).tolist()
+    [[-1.0], [0.0], [1.0]]
+    """
+    mean = jax.vmap(masked_mean, in_axes=(1, None))
+    centred = jnp.where(jnp.asarray(mask)[:, None], states - mean(states, mask), 0)
+    return centred * jax.lax.rsqrt(mean(centred**2, mask) + 1e-5)
+
+
 def attention_pool(
     states: Float[Array, "tokens dim"],
     query: Float[Array, "dim"],

@@ -32,6 +32,7 @@ class ModelConfig:
     hidden_dim: Positive = 512
     gated_layers: Positive = 2
     gates: HardConcrete = HardConcrete()
+    standardize_states: bool = False
     relative_gates: bool = True
     gate_weighting: Weighting = "softmax"
     dropout: Annotated[float, Meta(ge=0, lt=1)] = 0.1
@@ -90,13 +91,14 @@ def laptop_config() -> ConfigDict:
 
     config.model.input_dim = config.model.hidden_dim = 256
     config.model.gate_weighting = "product"
+    config.model.standardize_states = True
     config.model.nli_prior = config.model.lexical_prior = True
 
     config.loss.retrieval = config.loss.stance = 1.0
     config.loss.rationale = 4.0
     config.loss.l0 = 0.03
 
-    config.optimizer.learning_rates.update(encoder=4e-4, head=4e-4, prior=2e-2)
+    config.optimizer.learning_rates.update(encoder=3e-4, head=3e-4, prior=2e-2)
     config.optimizer.warmup_share = 0.06
     config.optimizer.final_rate_share = 0.0
     config.optimizer.weight_decay = 0.01

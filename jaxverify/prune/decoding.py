@@ -86,7 +86,7 @@ def fit_thresholds(claims: Sequence[Claim], scores: Sequence[ClaimScores]) -> Th
 
     Ties go to the pair nearest the middle.
     """
-    grid = (0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8)
+    grid = (0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8, 0.15)
     return max(
         itertools.starmap(Thresholds, itertools.product(grid, grid)),
         key=lambda each: mean_f1(scifact_metrics(claims, decode_claims(claims, scores, each))),

@@ -7,7 +7,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from jaxverify.data.records import LABELS, STANCES
 from jaxverify.encoders import Encoder
-from jaxverify.layers import attention_pool, masked_softmax
+from jaxverify.layers import attention_pool, masked_softmax, masked_standardize
 from jaxverify.layers.dropout import split_key
 from jaxverify.prune.config import ModelConfig
 from jaxverify.prune.graph import EvidenceGraph
@@ -53,11 +53,10 @@ class Prune(nnx.Module):
 
         count = jnp.size(inputs.node_mask)
         spans = jnp.arange(1 + count)[:, None, None] == inputs.spans  # [claim + nodes, W, T]
-        pooled = attention_pool(
-            states.reshape(-1, states.shape[-1]),
-            self.pooling_query[...],
-            spans.reshape(1 + count, -1),
-        )
+        states, members = states.reshape(-1, states.shape[-1]), spans.reshape(1 + count, -1)
+        if self.config.standardize_states:
+            states = masked_standardize(states, members.any(0))
+        pooled = attention_pool(states, self.pooling_query[...], members)
         nodes, gates = self.graph(
             pooled[0], pooled[1:], inputs.positions, inputs.node_mask, graph_key
         )
