@@ -94,9 +94,7 @@ class SavedModel:
     def restore(self, model: Module, expected: Parameters) -> Module:
         """Puts the trained weights, which must be shaped like `expected`, into `model`."""
         weights = safetensors.numpy.load_file(self.folder / _WEIGHTS)
-        if jax.tree.map(jnp.shape, weights) != {
-            name: each.shape for name, each in expected.items()
-        }:
+        if _shapes(weights) != _shapes(expected):
             raise UserError(f"{self.folder} is damaged: its weights do not fit its {_MANIFEST}")
         return with_parameters(model, jax.tree.map(jnp.asarray, weights))
 
@@ -114,3 +112,7 @@ class SavedModel:
                 f"which were those of {self.manifest.encoder.name}"
             )
         return source
+
+
+def _shapes(weights: Mapping[str, Any]) -> dict[str, tuple[int, ...]]:
+    return {name: each.shape for name, each in weights.items()}

@@ -1,11 +1,16 @@
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
 from jaxverify.data.dataset import SAMPLE_FOLDER
+from jaxverify.data.records import Document
 from jaxverify.errors import UserError
-from jaxverify.prune.predictor import TrainedPrune
+from jaxverify.prune.batches import Batcher
+from jaxverify.prune.lexical import LexicalFeaturizer
+from jaxverify.prune.predictor import TrainedPrune, score_documents
+from jaxverify.retrieval.retriever import Retriever
 from jaxverify.saved_model import SavedModel
 from jaxverify.training.loop import train
 from tests import tiny
@@ -79,3 +84,18 @@ def test_a_moved_encoder_can_be_pointed_to(model, nli_folder, tmp_path):
     with pytest.raises(UserError, match=r"--config\.encoder"):
         TrainedPrune.load(SavedModel(model))
     assert tiny.task(nli_folder).evaluate(model, "dev").metrics["claims"] == 18
+
+
+def test_a_model_saved_in_format_1_still_gives_its_answers():
+    """Never regenerate this folder: a failure here means that users' models have changed too."""
+    folder = Path(__file__).parent / "formats" / "model_v1"
+    trained = TrainedPrune.load(SavedModel(folder), precision="float32")
+    expected = json.loads((folder / "expected.json").read_text())
+    corpus = {
+        str(n): Document(n, title, tuple(text))
+        for n, (title, *text) in enumerate(expected["corpus"])
+    }
+    batcher = Batcher(trained.reader, LexicalFeaturizer(Retriever(corpus, trained.retrieval)))
+    (scores,) = score_documents(trained.model, batcher, [(expected["claim"], [corpus["0"]])])
+    assert scores["0"].probabilities == pytest.approx(expected["probabilities"], abs=1e-4)
+    assert list(scores["0"].rationales.values()) == pytest.approx(expected["rationales"], abs=1e-4)

@@ -15,7 +15,7 @@ from jaxverify.errors import UserError
 from jaxverify.parameters import Parameters, get_parameters
 from jaxverify.prune.batches import Batcher
 from jaxverify.prune.config import ModelConfig, ReadingConfig
-from jaxverify.prune.decoding import ClaimScores, Thresholds, merge_passages
+from jaxverify.prune.decoding import ClaimScores, DocumentScores, Thresholds, merge_passages
 from jaxverify.prune.model import Prune
 from jaxverify.prune.passages import PassageReader
 from jaxverify.retrieval.retriever import RetrievalConfig
@@ -33,7 +33,7 @@ def score_documents(
         if (passages := batcher.reader.passages(claim, document))
     ]
     outputs = iter(batcher.run(model, [each for _, passages in readings for each in passages]))
-    scores: list[dict] = [{} for _ in claims]
+    scores: list[dict[str, DocumentScores]] = [{} for _ in claims]
     for position, passages in readings:
         merged = merge_passages(passages, list(itertools.islice(outputs, len(passages))))
         scores[position][passages[0].document.key] = merged

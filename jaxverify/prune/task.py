@@ -49,7 +49,7 @@ class PruneTask:
         self.config = config = parse_settings(values, PruneExperiment)
         self._data = load_dataset(config.data_dir, config.validation_share)
         self._retriever = Retriever(self._data.corpus, config.retrieval)
-        self._claims(config.eval_split)
+        self._claims(config.eval_split)  # An empty split must not wait for training to end.
 
     @property
     def digests(self) -> Mapping[str, str]:
@@ -60,6 +60,7 @@ class PruneTask:
         return self._sampler.steps_per_epoch
 
     def prepare(self) -> None:
+        """Fetches the encoder, and checks every claim's length with its tokenizer."""
         for claims in self._data.splits.values():
             for claim in claims:
                 self._reader.claim_ids(claim.text)

@@ -1,5 +1,6 @@
 """Trains a task, resuming if it can, and exports the best model."""
 
+import collections
 import contextlib
 import functools
 import logging
@@ -16,7 +17,7 @@ from tqdm import tqdm
 from jaxverify.devices import prefetch, sharding
 from jaxverify.errors import UserError
 from jaxverify.parameters import Parameters, get_parameters, with_parameters
-from jaxverify.task import Examples, Scalars, Task
+from jaxverify.task import Examples, Task
 from jaxverify.training.checkpoints import Checkpoints
 from jaxverify.training.history import History
 from jaxverify.training.optimizer import make_optimizer
@@ -96,7 +97,7 @@ def _run(
     task: Task, trainer: Trainer, steps: range, checkpoints: Checkpoints, history: History
 ) -> None:
     results = trainer.steps(task.batches(trainer.model, steps))
-    unread: list[tuple[int, Metrics]] = []
+    unread: collections.deque[tuple[int, Metrics]] = collections.deque()
     with _progress_bar(steps) as progress:
         for step, metrics in enumerate(results, start=steps.start + 1):
             validates = step % task.steps_per_epoch == 0 or step == steps.stop
@@ -104,7 +105,8 @@ def _run(
             unread.append((step, metrics))
             # Metrics are read one step late, so that the device always has work queued.
             while len(unread) > (0 if saves else 1):
-                done, scalars = unread[0][0], _to_scalars(unread.pop(0)[1])
+                done, arrays = unread.popleft()
+                scalars = {name: float(each) for name, each in jax.device_get(arrays).items()}
                 if not all(map(math.isfinite, scalars.values())):
                     raise _divergence(done, checkpoints)
                 history.write("train", done, scalars)
@@ -132,10 +134,6 @@ def _progress_bar(steps: range) -> tqdm:
         mininterval=interval,
         maxinterval=max(interval, 10),
     )
-
-
-def _to_scalars(metrics: Metrics) -> Scalars:
-    return {name: float(value) for name, value in jax.device_get(metrics).items()}
 
 
 @jax.jit

@@ -28,6 +28,7 @@ FUNCTIONS = {
     "deterministic_gates": lambda x, _: layers.deterministic_gates(x),
     "expected_l0": lambda x, _: layers.expected_l0(x),
     "attention_pool": lambda x, _: layers.attention_pool(x, x[0], np.stack([MASK, ~MASK])),
+    "masked_standardize": lambda x, _: layers.masked_standardize(x, MASK),
     "pair_features": lambda x, _: layers.pair_features(x[0], x[1:]),
     "attend": lambda x, _: layers.attend(layers.complete_graph(x, MASK), x.ravel()),
     "gat": lambda x, _: gat(layers.GraphAttention, x).nodes,
