@@ -19,7 +19,7 @@ def get_config() -> ConfigDict:
     config.tuning.frozen_layers = 10
     config.retrieval.top_k = config.negatives.pool = 3
     config.retrieval.min_score_ratio = 0.3
-    config.epochs = 6
+    config.epochs = 10
     config.batch_size = 8
     config.checkpoint_every = 25
     return config
