@@ -3,7 +3,8 @@
     python -m jaxverify.main --config=configs/prune.py
 
 It reads about 135M tokens, so it wants a GPU or a TPU: two CPU cores would take a week. The paper
-reports 63.2 abstract label-only F1 on dev. We have not run this recipe to its end.
+reports 0.632 abstract label-only F1 on dev; we have not run this recipe to its end. docs/prune.md
+lists where we depart from its text, such as relative gates and an L0 penalty that is a mean.
 """
 
 from ml_collections import ConfigDict
