@@ -2,8 +2,8 @@
 
 python -m jaxverify.main --config=configs/prune_cpu.py
 
-It takes about 70 minutes on two cores, with 4 GB of memory and 1.2 GB of cache. Expect about 0.65
-abstract label-only F1 and 0.45 sentence selection+label F1 on SciFact dev; see docs/results.md.
+It takes about 70 minutes on two cores, with 4 GB of memory and 1.2 GB of cache. It scored 0.646
+abstract label-only F1 and 0.447 sentence selection+label F1 on SciFact dev; see docs/results.md.
 """
 
 from ml_collections import ConfigDict
