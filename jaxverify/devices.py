@@ -14,6 +14,8 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxtyping import PyTree
 from tqdm import tqdm
 
+from jaxverify.files import cache_folder
+
 Item = TypeVar("Item")
 Precision = Literal["auto", "float32", "bfloat16"]
 
@@ -35,6 +37,13 @@ def compute_dtype(precision: Precision) -> np.dtype:
     if precision == "auto":
         precision = "float32" if jax.default_backend() == "cpu" else "bfloat16"
     return jnp.dtype(precision)
+
+
+def keep_compiled_programs() -> None:
+    """Lets later processes skip compilation. Changes JAX's settings, so only commands call it."""
+    if not jax.config.jax_compilation_cache_dir:
+        jax.config.update("jax_compilation_cache_dir", str(cache_folder() / "compiled"))
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
 
 
 def rows_per_device(shape: Shape, micro_batch_tokens: int | None) -> int:
@@ -92,7 +101,7 @@ def map_examples(
                 yield chunk, jax.device_put(stack_examples(examples, rows), sharding(0))
 
     model = jax.device_put(model, sharding())
-    with tqdm(total=len(items), desc=description, leave=False, disable=None) as progress:
+    with tqdm(total=len(items), desc=description, leave=False, disable=None, delay=2) as progress:
         for chunk, batch in prefetch(batches()):
             outputs = jax.device_get(_map(function, model, batch))
             for row, position in enumerate(chunk):

@@ -1,6 +1,7 @@
 """The one kind of error that commands report without a traceback."""
 
 import contextlib
+import os
 import sys
 from collections.abc import Iterator
 
@@ -14,6 +15,9 @@ def exit_on_user_error() -> Iterator[None]:
     """Turns bad input, file system errors and Ctrl-C into one message and a non-zero exit."""
     try:
         yield
+    except BrokenPipeError:  # The reader has had enough, as `head` does.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
     except (UserError, OSError) as error:
         sys.exit(f"error: {error}")
     except KeyboardInterrupt:

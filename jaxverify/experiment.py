@@ -13,6 +13,7 @@ from jaxverify.devices import Precision
 from jaxverify.errors import UserError
 
 Positive = Annotated[int, Meta(ge=1)]
+Count = Annotated[int, Meta(ge=0)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Weight = Annotated[float, Meta(ge=0)]
 Settings = TypeVar("Settings")
@@ -52,8 +53,8 @@ class Experiment:
 
 
 RESUMABLE_CHANGES = frozenset(
-    {"encoder", "data_dir", "max_steps", "checkpoint_every", "micro_batch_tokens"}
-    | {"eval_split", "predict_split", "protocol"}
+    {"encoder", "reranker.encoder", "data_dir", "extra_data_dir", "max_steps", "checkpoint_every"}
+    | {"micro_batch_tokens", "eval_split", "predict_split", "protocol"}
 )
 """Keys that may differ when a run resumes: they do not change what is learned or chosen.
 

@@ -14,7 +14,7 @@ import platformdirs
 
 
 def cache_folder() -> Path:
-    """Where downloaded data and frozen layers' output are kept."""
+    """Where downloaded data, frozen layers' output and compiled programs are kept."""
     return Path(os.environ.get("JAXVERIFY_CACHE") or platformdirs.user_cache_dir("jaxverify"))
 
 
@@ -25,9 +25,12 @@ def file_digest(path: Path) -> str:
 
 
 @contextlib.contextmanager
-def atomic_file(path: Path) -> Iterator[IO[bytes]]:
-    """Opens a file that takes the place of `path` only once it is complete."""
-    draft = _hidden_sibling(path)
+def atomic_file(path: Path, *, keep_draft_as: Path | None = None) -> Iterator[IO[bytes]]:
+    """Opens a file that takes the place of `path` only once it is complete.
+
+    Until then it is hidden, unless it has a name of its own, under which it outlasts a failure.
+    """
+    draft = keep_draft_as or _hidden_sibling(path)
     try:
         with draft.open("wb") as file:
             yield file
@@ -35,7 +38,8 @@ def atomic_file(path: Path) -> Iterator[IO[bytes]]:
             os.fsync(file.fileno())
         draft.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        if draft.exists() and not (keep_draft_as and draft.stat().st_size):
+            draft.unlink()
 
 
 @contextlib.contextmanager

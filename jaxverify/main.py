@@ -5,21 +5,25 @@ from pathlib import Path
 from absl import app, flags
 from ml_collections import config_flags
 
-from jaxverify.cli.launch import config_name, parse_flags, show_progress_messages
+from jaxverify.cascade.task import CascadeTask
+from jaxverify.cli.launch import config_name, parse_flags, quieten_libraries
+from jaxverify.cli.messages import show_progress_messages
 from jaxverify.errors import UserError, exit_on_user_error
 from jaxverify.prune.task import PruneTask
 from jaxverify.training.run import MODES, run
 
-_TASKS = {"prune": PruneTask}
+_TASKS = {"prune": PruneTask, "cascade": CascadeTask}
 
 _CONFIG = config_flags.DEFINE_config_file(
-    "config", help_string="A config file, or a bundled one's name: prune, prune_cpu or demo."
+    "config",
+    help_string="A config file, or a bundled one's name: prune, prune_cpu, verifier or demo.",
 )
 _WORKDIR = flags.DEFINE_string("workdir", None, "The run's folder. Default: runs/CONFIG_NAME.")
 _MODE = flags.DEFINE_enum("mode", "train", MODES, "What to do.")
 
 
 def main(_: list[str]) -> None:
+    quieten_libraries()
     show_progress_messages()
     with exit_on_user_error():
         if (system := _CONFIG.value.get("system")) not in _TASKS:

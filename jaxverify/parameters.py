@@ -1,7 +1,7 @@
 """A module's weights as a flat dictionary with dotted names, such as `layers.0.query.kernel`."""
 
 from collections.abc import Mapping
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import jax
 from flax import nnx
@@ -23,3 +23,10 @@ def with_parameters(module: Module, parameters: Mapping[str, jax.Array]) -> Modu
 def _name(path: jax.tree_util.KeyPath) -> str:
     # The last key leads from an `nnx.Param` to its array.
     return jax.tree_util.keystr(path[:-1], simple=True, separator=".")
+
+
+def trained_parameters(model: Any) -> Parameters:
+    """The weights to which `model.parameter_group` gives a learning rate."""
+    return {
+        name: each for name, each in get_parameters(model).items() if model.parameter_group(name)
+    }

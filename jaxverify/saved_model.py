@@ -19,7 +19,7 @@ from jaxverify.encoders.tokenizer import Tokenizer, load_tokenizer
 from jaxverify.errors import UserError
 from jaxverify.experiment import Settings
 from jaxverify.files import atomic_folder, file_digest, write_json
-from jaxverify.parameters import Module, Parameters, with_parameters
+from jaxverify.parameters import Parameters
 
 FORMAT_VERSION = 1
 _MANIFEST = "model.json"
@@ -34,6 +34,10 @@ class SavedEncoder:
     sha256: str
     config: EncoderConfig
     tuning: TuningConfig
+
+    @classmethod
+    def of(cls, source: EncoderSource, encoder: Encoder) -> "SavedEncoder":
+        return cls(source.name, source.digest, encoder.config, encoder.tuning)
 
 
 @dataclass(frozen=True)
@@ -91,12 +95,16 @@ class SavedModel:
         encoder = load_encoder(source, saved.tuning, **options, rngs=nnx.Rngs(0))
         return encoder, load_tokenizer(source.folder)
 
-    def restore(self, model: Module, expected: Parameters) -> Module:
-        """Puts the trained weights, which must be shaped like `expected`, into `model`."""
+    def require_system(self, system: str) -> None:
+        if self.manifest.system != system:
+            raise UserError(f"{self.folder} holds a {self.manifest.system!r} model, not {system!r}")
+
+    def weights(self, expected: Parameters) -> Parameters:
+        """The trained weights, which must be shaped like `expected`."""
         weights = safetensors.numpy.load_file(self.folder / _WEIGHTS)
         if _shapes(weights) != _shapes(expected):
             raise UserError(f"{self.folder} is damaged: its weights do not fit its {_MANIFEST}")
-        return with_parameters(model, jax.tree.map(jnp.asarray, weights))
+        return jax.tree.map(jnp.asarray, weights)
 
     def parse(self, fields: object, schema: type[Settings]) -> Settings:
         """Checks a part of the manifest against its schema."""

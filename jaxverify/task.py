@@ -25,8 +25,8 @@ class Results(NamedTuple):
     metrics: Mapping[str, object]
 
 
-class Task(Protocol):
-    """A system with its data. Making one loads and checks the data. Models are NNX modules."""
+class Stage(Protocol):
+    """One model's training. Models are NNX modules."""
 
     @property
     def config(self) -> Experiment: ...
@@ -57,5 +57,20 @@ class Task(Protocol):
 
     def export(self, model: Any, validation: Scalars | None, folder: Path) -> None: ...
 
+
+class Task(Stage, Protocol):
+    """A system with its data. Making one loads and checks the data."""
+
     def evaluate(self, folder: Path, split: str) -> Results:
         """Runs an exported model on a split. An unlabelled split gives no metrics."""
+
+
+class StagedTask(Task, Protocol):
+    """A task that builds on other models. Each trains first, in a folder of the workdir."""
+
+    @property
+    def earlier_stages(self) -> Mapping[str, Stage]:
+        """In order, by the name of their folder."""
+
+    def start_from(self, models: Mapping[str, Path]) -> None:
+        """Takes the earlier stages' exported models."""

@@ -46,4 +46,18 @@ def bert_folder(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def nli_folder(tmp_path_factory):
-    return tiny.save_nli_model(tmp_path_factory.mktemp("nli"))
+    return tiny.save_classifier(tmp_path_factory.mktemp("nli"), "deberta-v2", tiny.NLI_LABELS)
+
+
+@pytest.fixture(scope="session")
+def verifier_run(nli_folder, ranker_folder, tmp_path_factory):
+    """The workdir of configs/verifier.py with tiny encoders. Every candidate is read."""
+    folder = tmp_path_factory.mktemp("verifier")
+    result = tiny.run_main(*tiny.verifier_flags(nli_folder, ranker_folder), cwd=folder)
+    assert result.returncode == 0, result.stderr
+    return folder / "runs" / "verifier"
+
+
+@pytest.fixture(scope="session")
+def ranker_folder(tmp_path_factory):
+    return tiny.save_classifier(tmp_path_factory.mktemp("ranker"), "bert", {0: "score"})

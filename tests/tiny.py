@@ -23,6 +23,7 @@ SIZES = {
     "num_attention_heads": 2,
     "intermediate_size": 48,
 }
+NLI_LABELS = {0: "contradiction", 1: "entailment", 2: "neutral"}
 FAMILIES = {
     "bert": {},
     "roberta": {"max_position_embeddings": 514, "type_vocab_size": 1, "layer_norm_eps": 1e-5},
@@ -38,10 +39,9 @@ FAMILIES = {
 }
 
 
-def torch_model(family, kind=transformers.AutoModelForSequenceClassification):
+def torch_model(family, kind=transformers.AutoModelForSequenceClassification, labels=NLI_LABELS):
     """Every weight is random, biases and norms too, so that no mix-up goes unnoticed."""
     torch.manual_seed(0)
-    labels = {0: "contradiction", 1: "entailment", 2: "neutral"}
     config = transformers.AutoConfig.for_model(family, id2label=labels, **SIZES, **FAMILIES[family])
     model = kind.from_config(config).eval()
     with torch.no_grad():
@@ -64,8 +64,8 @@ def save_like_pubmedbert(folder):
     return folder
 
 
-def save_nli_model(folder):
-    torch_model("deberta-v2").save_pretrained(folder)
+def save_classifier(folder, family, labels):
+    torch_model(family, labels=labels).save_pretrained(folder)
     vocabulary = {token: index for index, token in enumerate(VOCABULARY)}
     transformers.BertTokenizer(vocab=vocabulary).backend_tokenizer.save(
         str(folder / "tokenizer.json")
@@ -93,6 +93,31 @@ def task(encoder, changes=None):
         }
     )
     return PruneTask(config.to_dict())
+
+
+def verifier_flags(encoder, reranker):
+    """The shipped model's recipe, on the sample, with tiny encoders and few shapes."""
+    changes = {
+        "encoder": encoder,
+        "reranker.encoder": reranker,
+        "data_dir": SAMPLE_FOLDER,
+        "extra_data_dir": SAMPLE_FOLDER,
+        "validation_share": 0.4,
+        "epochs": 1,
+        "abstracts.epochs": 1,
+        "abstracts.batch_size": 64,
+        "abstracts.tuning.frozen_layers": 1,
+        "abstracts.tuning.lora_rank": 2,
+        "abstracts.model.input_dim": 24,
+        "abstracts.model.hidden_dim": 16,
+        "reranker.epochs": 1,
+        "reranker.batch_size": 512,
+        "batch_size": 128,
+        "cascade.excerpt_sentences": 3,
+        "cascade.top_k": 4,
+        "cascade.floor": 0.0,
+    }
+    return ["--config=verifier", *(f"--config.{key}={value}" for key, value in changes.items())]
 
 
 def read_jsonl(path):

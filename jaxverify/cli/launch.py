@@ -4,14 +4,11 @@ import inspect
 import logging
 import re
 import runpy
-import sys
 from pathlib import Path
 
 from absl import app, flags
 from absl import logging as absl_logging
-from huggingface_hub.utils import disable_progress_bars
 from ml_collections import config_flags
-from tqdm import tqdm
 
 from jaxverify.errors import UserError, exit_on_user_error
 
@@ -48,21 +45,9 @@ def config_name() -> str:
     return Path(path).stem + variant.replace(":", "-")
 
 
-def show_progress_messages() -> None:
-    """Sends our own messages to standard error, and quietens the libraries'."""
+def quieten_libraries() -> None:
     absl_logging.set_verbosity(absl_logging.ERROR)
     absl_logging.get_absl_handler().setLevel(logging.ERROR)
-    logger = logging.getLogger("jaxverify")
-    logger.setLevel(logging.INFO)
-    logger.addHandler(_AboveProgressBars())
-    logger.propagate = False
-    if not sys.stderr.isatty():
-        disable_progress_bars()
-
-
-class _AboveProgressBars(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        tqdm.write(self.format(record), file=sys.stderr)
 
 
 def _find_config(value: str) -> str:

@@ -6,7 +6,6 @@ import sys
 from pathlib import Path
 
 from jaxverify.data.scifact import read_claims, read_predictions
-from jaxverify.metrics.scifact import scifact_metrics
 
 
 def add_command(commands: argparse._SubParsersAction) -> None:
@@ -18,10 +17,13 @@ def add_command(commands: argparse._SubParsersAction) -> None:
     parser.add_argument(
         "--predictions", type=Path, required=True, metavar="FILE", help="in leaderboard format"
     )
+    parser.add_argument("--intervals", action="store_true", help="add 95%% bootstrap intervals")
     parser.set_defaults(run=_run)
 
 
 def _run(arguments: argparse.Namespace) -> None:
+    from jaxverify.metrics.scifact import bootstrap_intervals, scifact_metrics  # Needs NumPy.
+
     claims = read_claims(arguments.gold)
     predictions = read_predictions(arguments.predictions, {str(claim.id) for claim in claims})
     if missing := len(claims) - len(predictions):
@@ -29,4 +31,8 @@ def _run(arguments: argparse.Namespace) -> None:
             f"{missing} of {len(claims)} claims have no prediction and count as misses.",
             file=sys.stderr,
         )
-    print(json.dumps(scifact_metrics(claims, predictions), indent=2))
+    figures = scifact_metrics(claims, predictions)
+    if arguments.intervals:
+        for name, (low, high) in bootstrap_intervals(claims, predictions).items():
+            figures |= {f"{name}_low": low, f"{name}_high": high}
+    print(json.dumps(figures, indent=2))

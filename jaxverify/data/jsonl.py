@@ -1,6 +1,6 @@
 """JSON Lines input whose errors name the file and the line."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
@@ -25,16 +25,24 @@ def read_records(
     """
     decoder = msgspec.json.Decoder(schema)
     records: dict[str, Record] = {}
-    for number, raw in enumerate(path.read_bytes().splitlines(), start=1):
+    for origin, line in read_lines(path):
         try:
-            if not (text := raw.decode("utf-8-sig").strip()):
-                continue
-            record_id, record = build(decoder.decode(text))
+            record_id, record = build(decoder.decode(line))
             if str(record_id) in records:
                 raise ValueError(f"id {record_id!r} is already used by an earlier line")
-        except UnicodeDecodeError:
-            raise UserError(f"{path}, line {number}: not UTF-8 text; save it as UTF-8") from None
         except (ValueError, msgspec.DecodeError) as error:
-            raise UserError(f"{path}, line {number}: {error}") from None
+            raise UserError(f"{origin}: {error}") from None
         records[str(record_id)] = record
     return records
+
+
+def read_lines(path: Path) -> Iterator[tuple[str, str]]:
+    """Each line that is not blank, after its file and number as an error would give them."""
+    for number, raw in enumerate(path.read_bytes().splitlines(), start=1):
+        origin = f"{path}, line {number}"
+        try:
+            text = raw.decode("utf-8-sig").strip()
+        except UnicodeDecodeError:
+            raise UserError(f"{origin}: not UTF-8 text; save it as UTF-8") from None
+        if text:
+            yield origin, text

@@ -1,7 +1,10 @@
 """Documents, claims and predictions."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
+from urllib.parse import quote, unquote
 
 LABELS = ("SUPPORT", "CONTRADICT", "NOT_ENOUGH_INFO")
 STANCES = LABELS[:2]
@@ -17,10 +20,31 @@ class Document:
     doc_id: RecordId
     title: str
     sentences: tuple[str, ...]
+    pmid: str | None = None
+    doi: str | None = None
+
+    def __post_init__(self) -> None:
+        if isinstance(self.sentences, str):
+            raise TypeError("`sentences` must be a sequence of sentences, not one string")
+        object.__setattr__(self, "sentences", tuple(self.sentences))
+
+    @property
+    def link(self) -> str | None:
+        """Built from the identifier alone, so a record cannot point anywhere else."""
+        if pmid := re.fullmatch(r"(?i)(?:pmid:?)?\s*([0-9]+)", str(self.pmid or "").strip()):
+            return f"https://pubmed.ncbi.nlm.nih.gov/{pmid[1]}/"
+        if doi := re.search(r"10\.[0-9.]+/\S+", unquote(self.doi or "")):
+            return f"https://doi.org/{quote(doi[0])}"
+        return None
 
     @property
     def key(self) -> str:
         return str(self.doc_id)
+
+    @property
+    def has_text(self) -> bool:
+        """Whether any sentence could be evidence."""
+        return any(character.isalnum() for each in self.sentences for character in each)
 
 
 @dataclass(frozen=True)
@@ -42,6 +66,17 @@ class Claim:
     evidence: Mapping[str, GoldEvidence] = field(default_factory=dict)
     cited: tuple[str, ...] = ()
 
+    @property
+    def documents(self) -> tuple[str, ...]:
+        """The documents that annotators judged."""
+        return tuple(dict.fromkeys((*self.cited, *self.evidence)))
+
+    def label(self, key: str) -> str:
+        return self.evidence[key].label if key in self.evidence else "NOT_ENOUGH_INFO"
+
+    def rationale_sentences(self, key: str) -> frozenset[int]:
+        return self.evidence[key].sentences if key in self.evidence else frozenset()
+
 
 @dataclass(frozen=True)
 class PredictedEvidence:
@@ -49,6 +84,15 @@ class PredictedEvidence:
 
     label: str
     sentences: tuple[int, ...]
+
+
+class PrunedGraph(NamedTuple):
+    """A passage's evidence graph, after the last gated layer."""
+
+    sentences: Sequence[int]
+    """Each node's sentence."""
+    gates: Sequence[Sequence[float]]
+    """As `[receiver][sender]`. A pruned edge has zero."""
 
 
 @dataclass(frozen=True)

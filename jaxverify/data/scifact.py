@@ -24,8 +24,10 @@ _SentenceIndex = Annotated[int, msgspec.Meta(ge=0)]
 
 class _DocumentLine(msgspec.Struct):
     doc_id: RecordId
-    title: str
     abstract: tuple[str, ...]
+    title: str | None = None
+    pmid: int | str | None = None
+    doi: str | None = None
 
 
 class _LabelledSentences(msgspec.Struct):
@@ -48,7 +50,8 @@ class _PredictionLine(msgspec.Struct):
 
 def read_corpus(path: Path) -> Corpus:
     def build(line: _DocumentLine) -> tuple[RecordId, Document]:
-        return line.doc_id, Document(line.doc_id, line.title, line.abstract)
+        pmid = str(line.pmid) if line.pmid else None
+        return line.doc_id, Document(line.doc_id, line.title or "", line.abstract, pmid, line.doi)
 
     if not (corpus := read_records(path, _DocumentLine, build)):
         raise UserError(f"{path} holds no documents")

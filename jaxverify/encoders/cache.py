@@ -74,6 +74,11 @@ class FrozenStateCache:
         return self._folder / f"{_digest(window.ids.tobytes() + window.type_ids.tobytes())}.npy"
 
 
+def frozen_state_cache(encoder: Encoder, weights_digest: str) -> FrozenStateCache | None:
+    """None if no layer is frozen."""
+    return FrozenStateCache(encoder, weights_digest) if encoder.tuning.frozen_layers else None
+
+
 def _shape(window: Window, max_tokens: int | None) -> Shape:
     length = -(-len(window.ids) // _LENGTH_STEP) * _LENGTH_STEP
     return Shape(1, min(length, max_tokens or length))

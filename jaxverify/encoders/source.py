@@ -1,6 +1,7 @@
 """Finds a pretrained encoder's files, in a folder or on the Hugging Face hub."""
 
 import functools
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,8 +24,8 @@ _TEXT_FILES = [
     "spm.model",
 ]
 _ADVICE = (
-    "Pass --config.encoder=FOLDER, a local copy with config.json, the tokenizer's files and "
-    f"{' or '.join(_WEIGHT_FILES)}."
+    "Training also takes --config.encoder=FOLDER, a local copy with config.json, "
+    f"the tokenizer's files and {' or '.join(_WEIGHT_FILES)}."
 )
 
 
@@ -62,6 +63,8 @@ def find_encoder(name: str) -> EncoderSource:
 
 def _download(repository: str, revision: str | None) -> Path:
     """Fetches the PyTorch file only when there is no safetensors one."""
+    if cached := _cached_commit(repository, revision):
+        return cached
     for weights in _WEIGHT_FILES:
         try:
             snapshot = huggingface_hub.snapshot_download(
@@ -71,8 +74,24 @@ def _download(repository: str, revision: str | None) -> Path:
             cause = str(error).strip().partition("\n")[0]
             raise UserError(
                 f"the encoder {repository!r} is not a folder and could not be downloaded: "
-                f"{cause}\n{_ADVICE}"
+                f"{cause}\nIts first use needs a connection to the Hugging Face hub. {_ADVICE}"
             ) from None
         if (Path(snapshot) / weights).is_file():
             break
     return Path(snapshot)
+
+
+def _cached_commit(repository: str, revision: str | None) -> Path | None:
+    """A commit never changes, so a complete copy of one needs no word from the hub."""
+    if not re.fullmatch("[0-9a-f]{40}", revision or ""):
+        return None
+    for name in ("config.json", "tokenizer.json", _WEIGHT_FILES[0]):
+        path = huggingface_hub.try_to_load_from_cache(repository, name, revision=revision)
+        if not isinstance(path, str):
+            return None
+    return Path(str(path)).parent
+
+
+def local_copy(name: str) -> str | None:
+    """`name` if it is a folder, to be used in place of the encoder that a saved model names."""
+    return name if Path(name).expanduser().is_dir() else None

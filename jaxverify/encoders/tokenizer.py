@@ -51,6 +51,15 @@ class Tokenizer:
         spaced = [f" {text.strip()}".rstrip() for text in texts]
         return [each.ids for each in self.backend.encode_batch(spaced, add_special_tokens=False)]
 
+    def claim_ids(self, claim: str, window_tokens: int) -> Sequence[int]:
+        """Every window repeats the claim, so it may fill half of one at most."""
+        (ids,) = self.encode((claim,))
+        if len(ids) > (limit := window_tokens // 2):
+            raise UserError(
+                f"the claim that starts {claim[:40]!r} has {len(ids)} tokens; the limit is {limit}"
+            )
+        return ids
+
     def join(self, first: Sequence[int], second: Sequence[int]) -> tuple[Window, int, int]:
         """The pair as one input, and where each of the two starts in it."""
         head = [*self._opening, *first, *self._separator]

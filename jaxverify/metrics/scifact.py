@@ -1,10 +1,14 @@
 """The SciFact leaderboard's metrics (Wadden et al. 2020, arXiv:2004.14974)."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-from jaxverify.data.records import Claim, Prediction
+import numpy as np
+from jaxtyping import Int
+
+from jaxverify.data.records import Claim, GoldEvidence, PredictedEvidence, Prediction
 
 MAX_RATIONALE_SENTENCES = 3
+_METRICS = ("abstract_label_only", "abstract_rationalized", "sentence_selection", "sentence_label")
 
 
 def scifact_metrics(claims: Sequence[Claim], predictions: Iterable[Prediction]) -> dict[str, float]:
@@ -13,19 +17,44 @@ def scifact_metrics(claims: Sequence[Claim], predictions: Iterable[Prediction]) 
     An abstract is `rationalized` if its label is right and its first three sentences hold a whole
     gold rationale. A sentence counts only if the rest of its gold rationale is predicted too.
     """
-    gold = {
-        (str(claim.id), key): evidence
-        for claim in claims
-        for key, evidence in claim.evidence.items()
+    return _figures(_counts(claims, predictions).sum(0))
+
+
+def bootstrap_intervals(
+    claims: Sequence[Claim], predictions: Iterable[Prediction], draws: int = 2000
+) -> dict[str, tuple[float, float]]:
+    """Each figure's 95% percentile interval, from resampling the claims with a fixed seed."""
+    counts, random = _counts(claims, predictions), np.random.RandomState(0)
+    samples = [
+        _figures(counts[random.randint(len(claims), size=len(claims))].sum(0)) for _ in range(draws)
+    ]
+    return {
+        name: tuple(np.percentile([each[name] for each in samples], [2.5, 97.5]).tolist())
+        for name in samples[0]
     }
-    predicted = {
-        (str(prediction.id), key): evidence
-        for prediction in predictions
-        for key, evidence in prediction.evidence.items()
-    }
+
+
+def mean_f1(metrics: dict[str, float]) -> float:
+    """The mean of the four F1 scores, by which checkpoints and thresholds are chosen."""
+    scores = [value for name, value in metrics.items() if name.endswith("_f1")]
+    return sum(scores) / len(scores)
+
+
+def _counts(
+    claims: Sequence[Claim], predictions: Iterable[Prediction]
+) -> Int[np.ndarray, "claims 4 3"]:
+    """For each claim and each of `_METRICS`: how many are correct, predicted and gold."""
+    by_claim = {str(each.id): each.evidence for each in predictions}
+    rows = [_claim_counts(claim.evidence, by_claim.get(str(claim.id), {})) for claim in claims]
+    return np.array(rows, int).reshape(len(claims), len(_METRICS), 3)
+
+
+def _claim_counts(
+    gold: Mapping[str, GoldEvidence], predicted: Mapping[str, PredictedEvidence]
+) -> list[tuple[int, int, int]]:
     labelled = rationalized = selected = selected_and_labelled = 0
-    for pair in gold.keys() & predicted.keys():
-        truth, guess = gold[pair], predicted[pair]
+    for key in gold.keys() & predicted.keys():
+        truth, guess = gold[key], predicted[key]
         found = [each for each in truth.rationales if each.issubset(guess.sentences)]
         found_sentences = len(frozenset().union(*found))
         selected += found_sentences
@@ -40,18 +69,17 @@ def scifact_metrics(claims: Sequence[Claim], predictions: Iterable[Prediction]) 
         sum(len(each.sentences) for each in predicted.values()),
         sum(len(each.sentences) for each in gold.values()),
     )
-    return {
-        **_scores("abstract_label_only", labelled, *abstracts),
-        **_scores("abstract_rationalized", rationalized, *abstracts),
-        **_scores("sentence_selection", selected, *sentences),
-        **_scores("sentence_label", selected_and_labelled, *sentences),
-    }
+    return [
+        (labelled, *abstracts),
+        (rationalized, *abstracts),
+        (selected, *sentences),
+        (selected_and_labelled, *sentences),
+    ]
 
 
-def mean_f1(metrics: dict[str, float]) -> float:
-    """The mean of the four F1 scores, by which checkpoints and thresholds are chosen."""
-    scores = [value for name, value in metrics.items() if name.endswith("_f1")]
-    return sum(scores) / len(scores)
+def _figures(totals: Int[np.ndarray, "4 3"]) -> dict[str, float]:
+    rows = zip(_METRICS, totals.tolist(), strict=True)
+    return {key: value for name, row in rows for key, value in _scores(name, *row).items()}
 
 
 def _scores(name: str, correct: int, predicted: int, gold: int) -> dict[str, float]:

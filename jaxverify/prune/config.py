@@ -23,6 +23,8 @@ class ReadingConfig:
     window_tokens: Annotated[int, Meta(ge=32)] = 512
     passage_windows: Positive = 4
     passage_sentences: Positive = 64
+    lengths: tuple[Positive, ...] = ()
+    """The lengths to which short passages are padded. The default ones suit whole abstracts."""
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,12 @@ import numpy as np
 from jaxtyping import Float
 from scipy.special import expit, softmax
 
-from jaxverify.data.records import STANCES, Claim, PredictedEvidence, Prediction
+from jaxverify.data.records import STANCES, Claim, PredictedEvidence, Prediction, PrunedGraph
 from jaxverify.metrics.scifact import mean_f1, scifact_metrics
 from jaxverify.prune.inputs import PassageOutputs
 from jaxverify.prune.passages import Passage
+
+THRESHOLD_GRID = (0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8, 0.15)
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,8 @@ class DocumentScores:
     """Each sentence's probability of being a rationale, if the document is evidence."""
     open_edges: int
     gated_edges: int
+    graph: PrunedGraph | None = None
+    """That of the most relevant passage."""
 
 
 ClaimScores = Mapping[str, DocumentScores]
@@ -51,11 +55,13 @@ def merge_passages(
         weight = agrees / agreement[best] if agrees < agreement[best] else 1.0
         for sentence, logit in zip(passage.sentences, output.rationale_logits, strict=False):
             rationales[sentence] = max(rationales.get(sentence, 0.0), float(weight * expit(logit)))
+    nodes = passages[best].sentences
     return DocumentScores(
         probabilities=np.append(stances[best], 1 - relevance[best]),
         rationales=rationales,
         open_edges=sum(int(np.count_nonzero(each.gates)) for each in outputs),
         gated_edges=sum(int(each.gated_edges) for each in outputs),
+        graph=PrunedGraph(nodes, outputs[best].gates[-1, : len(nodes), : len(nodes)].tolist()),
     )
 
 
@@ -86,9 +92,8 @@ def fit_thresholds(claims: Sequence[Claim], scores: Sequence[ClaimScores]) -> Th
 
     Ties go to the pair nearest the middle.
     """
-    grid = (0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8, 0.15)
     return max(
-        itertools.starmap(Thresholds, itertools.product(grid, grid)),
+        itertools.starmap(Thresholds, itertools.product(THRESHOLD_GRID, repeat=2)),
         key=lambda each: mean_f1(scifact_metrics(claims, decode_claims(claims, scores, each))),
     )
 

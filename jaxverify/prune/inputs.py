@@ -5,11 +5,12 @@ from typing import NamedTuple
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from jaxverify.encoders import Tokens
+from jaxverify.retrieval import overlap
 
 NO_SPAN = -1
 CLAIM_SPAN = 0
-SENTENCE_FEATURES = 8
-DOCUMENT_FEATURES = 7
+SENTENCE_FEATURES = overlap.SENTENCE_FEATURES
+DOCUMENT_FEATURES = 3 + overlap.DOCUMENT_FEATURES
 
 
 class PassageInputs(NamedTuple):
@@ -34,6 +35,8 @@ class PassageTargets(NamedTuple):
     """False for a gold abstract that retrieval missed, which teaches nothing about relevance."""
     relevance_offset: Float[ArrayLike, ""]
     """Added to the relevance logit in training, to undo the subsampling of negatives."""
+    teaches_selection: Bool[ArrayLike, ""] = True
+    """False for a sentence read alone, which leaves no rationale to choose."""
 
 
 class PassageOutputs(NamedTuple):

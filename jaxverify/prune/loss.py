@@ -41,7 +41,7 @@ def prune_loss(
     terms = {
         "retrieval": retrieval * targets.retrieved,
         "stance": stance * is_evidence + masked_mean(sentence_stance, node_mask),
-        "rationale": masked_mean(rationale, node_mask) * is_evidence,
+        "rationale": masked_mean(rationale, node_mask) * is_evidence * targets.teaches_selection,
         "l0": outputs.expected_open_edges / (edges if weights.l0_reduction == "mean" else 1),
     }
     total = sum((getattr(weights, name) * term for name, term in terms.items()), jnp.zeros(()))

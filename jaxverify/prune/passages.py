@@ -15,7 +15,6 @@ from jaxtyping import Int
 from jaxverify.data.records import Document
 from jaxverify.devices import Shape
 from jaxverify.encoders.tokenizer import Tokenizer, Window
-from jaxverify.errors import UserError
 from jaxverify.prune.config import ReadingConfig
 from jaxverify.prune.inputs import CLAIM_SPAN, NO_SPAN
 
@@ -44,17 +43,7 @@ class PassageReader:
         self._encode = functools.lru_cache(maxsize=16_384)(tokenizer.encode)
 
     def claim_ids(self, claim: str) -> Sequence[int]:
-        """Every window repeats the claim, so it may fill half of one at most."""
-        (ids,) = self._encode((claim,))
-        if len(ids) > (limit := self.config.window_tokens // 2):
-            raise UserError(
-                f"the claim that starts {claim[:40]!r} has {len(ids)} tokens; the limit is {limit}"
-            )
-        return ids
-
-    def has_text(self, document: Document) -> bool:
-        """Whether the document gives any passage."""
-        return any(self._encode((document.title, *document.sentences))[1:])
+        return self.tokenizer.claim_ids(claim, self.config.window_tokens)
 
     def passages(self, claim: str, document: Document) -> list[Passage]:
         config, claim_ids = self.config, self.claim_ids(claim)
@@ -132,14 +121,16 @@ def _pack(
 
 
 def _static_shapes(config: ReadingConfig) -> list[Shape]:
-    """At most nine shapes, smallest first, closest together where most abstracts fall."""
-    ladder = [(1, 2), (1, 4), (1, 5), (1, 6), (1, 7), (1, 8), (2, 6), (2, 8)]
+    """Smallest first. By default at most nine, closest together where most abstracts fall."""
+    eighths = [(1, 2), (1, 4), (1, 5), (1, 6), (1, 7), (1, 8), (2, 6), (2, 8)]
+    ladder = [(1, length) for length in sorted(config.lengths)] or [
+        (windows, config.window_tokens * share // 8) for windows, share in eighths
+    ]
     largest = Shape(config.passage_windows, config.window_tokens, config.passage_sentences)
-    shapes = []
-    for windows, eighths in ladder:
-        length = config.window_tokens * eighths // 8
-        # Sentences average some 30 tokens, so a node for every 16 leaves room to spare.
-        nodes = min(max(windows * length // 16, 16), largest.nodes)
-        if (windows, length) < largest[:2]:
-            shapes.append(Shape(windows, length, nodes))
+    # Sentences average some 30 tokens, so a node for every 16 leaves room to spare.
+    shapes = [
+        Shape(windows, length, min(max(windows * length // 16, 16), largest.nodes))
+        for windows, length in ladder
+        if (windows, length) < largest[:2] and length <= largest.length
+    ]
     return [*shapes, largest]

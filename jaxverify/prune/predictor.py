@@ -11,14 +11,15 @@ from flax import nnx
 from jaxverify.data.records import LABELS, Document
 from jaxverify.devices import Precision, compute_dtype
 from jaxverify.encoders.source import EncoderSource
-from jaxverify.errors import UserError
-from jaxverify.parameters import Parameters, get_parameters
+from jaxverify.parameters import trained_parameters, with_parameters
 from jaxverify.prune.batches import Batcher
 from jaxverify.prune.config import ModelConfig, ReadingConfig
 from jaxverify.prune.decoding import ClaimScores, DocumentScores, Thresholds, merge_passages
+from jaxverify.prune.findings import Findings, Search
+from jaxverify.prune.lexical import LexicalFeaturizer
 from jaxverify.prune.model import Prune
 from jaxverify.prune.passages import PassageReader
-from jaxverify.retrieval.retriever import RetrievalConfig
+from jaxverify.retrieval.retriever import RetrievalConfig, Retriever
 from jaxverify.saved_model import Manifest, SavedEncoder, SavedModel, save_model
 
 
@@ -55,25 +56,43 @@ class TrainedPrune:
     retrieval: RetrievalConfig
     """The retrieval that the model was trained with and its thresholds were fitted on."""
 
-    def save(self, folder: Path, source: EncoderSource) -> None:
-        encoder = self.model.encoder
+    def check_claim(self, claim: str) -> None:
+        self.reader.claim_ids(claim)
+
+    def find(
+        self,
+        searches: Sequence[Search],
+        retriever: Retriever,
+        top_k: int | None = None,
+        micro_batch_tokens: int | None = None,
+    ) -> list[Findings]:
+        count, ratio = top_k or self.retrieval.top_k, self.retrieval.min_score_ratio
+        claims = [
+            (claim, retriever.top(claim, count, ratio) if documents is None else documents)
+            for claim, documents in searches
+        ]
+        featurizer = LexicalFeaturizer(retriever) if self.model.config.lexical_prior else None
+        batcher = Batcher(self.reader, featurizer, None, micro_batch_tokens)
+        scores = score_documents(self.model, batcher, claims)
+        return list(map(Findings, (documents for _, documents in claims), scores))
+
+    def save(self, folder: Path, source: EncoderSource, **more_settings: object) -> None:
         settings = _SavedSettings(self.model.config, self.reader.config, self.retrieval)
         manifest = Manifest(
             system="prune",
-            encoder=SavedEncoder(source.name, source.digest, encoder.config, encoder.tuning),
+            encoder=SavedEncoder.of(source, self.model.encoder),
             labels=LABELS,
             thresholds=dataclasses.asdict(self.thresholds),
-            config=dataclasses.asdict(settings),
+            config=dataclasses.asdict(settings) | more_settings,
         )
-        save_model(folder, manifest, _trained_parameters(self.model), self.reader.tokenizer)
+        save_model(folder, manifest, trained_parameters(self.model), self.reader.tokenizer)
 
     @classmethod
     def load(
         cls, saved: SavedModel, *, precision: Precision = "auto", encoder: str | None = None
     ) -> "TrainedPrune":
         """`encoder` is where to find the pretrained encoder, if not where it was in training."""
-        if saved.manifest.system != "prune":
-            raise UserError(f"{saved.folder} holds a {saved.manifest.system!r} model, not PrunE")
+        saved.require_system("prune")
         settings = saved.parse(saved.manifest.config, _SavedSettings)
         base, tokenizer = saved.base_encoder(
             with_classifier=settings.model.nli_prior,
@@ -82,14 +101,8 @@ class TrainedPrune:
         )
         model = Prune(base, settings.model, rngs=nnx.Rngs(0))
         return cls(
-            saved.restore(model, _trained_parameters(model)),
+            with_parameters(model, saved.weights(trained_parameters(model))),
             PassageReader(tokenizer, settings.reading),
             saved.parse(saved.manifest.thresholds, Thresholds),
             settings.retrieval,
         )
-
-
-def _trained_parameters(model: Prune) -> Parameters:
-    return {
-        name: each for name, each in get_parameters(model).items() if model.parameter_group(name)
-    }

@@ -8,11 +8,15 @@ import numpy as np
 
 from jaxverify.data.records import LABELS, Claim, Document
 from jaxverify.devices import Shape
+from jaxverify.epochs import Epochs
 from jaxverify.errors import UserError
+from jaxverify.prune.batches import Batcher
 from jaxverify.prune.config import PruneExperiment
 from jaxverify.prune.inputs import PassageTargets
+from jaxverify.prune.model import Prune
 from jaxverify.prune.passages import Passage, PassageReader
 from jaxverify.retrieval.retriever import Retriever
+from jaxverify.task import Examples
 
 
 class LabelledPassage(NamedTuple):
@@ -21,6 +25,7 @@ class LabelledPassage(NamedTuple):
     rationales: frozenset[int] = frozenset()
     retrieved: bool = True
     relevance_offset: float = 0.0
+    teaches_selection: bool = True
 
     def targets(self, shape: Shape) -> PassageTargets:
         rationales = np.zeros(shape.nodes, bool)
@@ -31,7 +36,34 @@ class LabelledPassage(NamedTuple):
             rationales=rationales,
             retrieved=np.bool_(self.retrieved),
             relevance_offset=np.float32(self.relevance_offset),
+            teaches_selection=np.bool_(self.teaches_selection),
         )
+
+
+def label_passages(
+    reader: PassageReader, claim: Claim, document: Document
+) -> list[LabelledPassage]:
+    """Only a passage that holds a rationale is evidence."""
+    labelled = []
+    for passage in reader.passages(claim.text, document):
+        rationales = claim.rationale_sentences(document.key).intersection(passage.sentences)
+        label = claim.label(document.key) if rationales else "NOT_ENOUGH_INFO"
+        labelled.append(LabelledPassage(passage, label, rationales))
+    return labelled
+
+
+def training_examples(
+    model: Prune, batcher: Batcher, epochs: Epochs[LabelledPassage], steps: range
+) -> Iterator[Examples]:
+    """Runs the frozen layers on all of these steps' passages at once, before the first step."""
+    batcher.fill_cache(model, (item.passage for items in epochs.batches(steps) for item in items))
+
+    def examples(items: Sequence[LabelledPassage]) -> Examples:
+        shape = batcher.reader.shape(*(item.passage for item in items))
+        pairs = [(batcher.inputs(item.passage, shape), item.targets(shape)) for item in items]
+        return Examples(pairs, shape)
+
+    return map(examples, epochs.batches(steps))
 
 
 class _NegativePool(NamedTuple):
@@ -41,7 +73,7 @@ class _NegativePool(NamedTuple):
     relevance_offset: float
 
 
-class PassageSampler:
+class PassageSampler(Epochs[LabelledPassage]):
     """An epoch is every gold passage, and negatives newly drawn from each claim's pool."""
 
     def __init__(
@@ -56,17 +88,14 @@ class PassageSampler:
         self._pools: list[_NegativePool] = []
         for claim in claims:
             self._add_claim(claim, retriever)
-        count = len(self._gold) + sum(pool.draws for pool in self._pools)
         if not self._gold:
             raise UserError("no training claim has any evidence, so there is nothing to learn")
-        self.steps_per_epoch = math.ceil(count / config.batch_size)
-
-    def batches(self, steps: range) -> Iterator[list[LabelledPassage]]:
-        for step in steps:
-            epoch, position = divmod(step, self.steps_per_epoch)
-            if step == steps.start or position == 0:
-                batches = self._epoch(epoch)
-            yield batches[position]
+        super().__init__(
+            self._draw_passages,
+            lambda item: reader.shape(item.passage),
+            batch_size=config.batch_size,
+            seed=config.seed,
+        )
 
     def _add_claim(self, claim: Claim, retriever: Retriever) -> None:
         config = self._config.negatives
@@ -74,23 +103,21 @@ class PassageSampler:
         negatives = [
             document
             for document in pool
-            if document.key not in claim.evidence and self._reader.has_text(document)
+            if document.key not in claim.evidence and document.has_text
         ]
         draws = min(config.per_claim, len(negatives))
         # Seeing one negative in k multiplies the odds of relevance by k.
         offset = math.log(len(negatives) / draws) if config.correct_prior and draws else 0.0
         self._pools.append(_NegativePool(claim.text, negatives, draws, offset))
 
-        for key, evidence in claim.evidence.items():
+        for key in claim.evidence:
             retrieved = any(document.key == key for document in pool)
-            for passage in self._reader.passages(claim.text, retriever.corpus[key]):
-                rationales = evidence.sentences.intersection(passage.sentences)
-                label = evidence.label if rationales else "NOT_ENOUGH_INFO"
-                self._gold.append(LabelledPassage(passage, label, rationales, retrieved, offset))
+            self._gold += [
+                each._replace(retrieved=retrieved, relevance_offset=offset)
+                for each in label_passages(self._reader, claim, retriever.corpus[key])
+            ]
 
-    def _epoch(self, epoch: int) -> list[list[LabelledPassage]]:
-        """Batches of like length, in random order."""
-        random = np.random.RandomState([self._config.seed, epoch])
+    def _draw_passages(self, random: np.random.RandomState) -> list[LabelledPassage]:
         items = list(self._gold)
         for pool in self._pools:
             for drawn in random.permutation(len(pool.documents))[: pool.draws]:
@@ -98,8 +125,4 @@ class PassageSampler:
                 passages = self._reader.passages(pool.claim, pool.documents[drawn])
                 passage = passages[random.randint(len(passages))]
                 items.append(LabelledPassage(passage, relevance_offset=pool.relevance_offset))
-        items = [items[position] for position in random.permutation(len(items))]
-        items.sort(key=lambda item: self._reader.shape(item.passage), reverse=True)
-        size = self._config.batch_size
-        starts = size * random.permutation(self.steps_per_epoch)
-        return [items[start : start + size] for start in starts]
+        return items

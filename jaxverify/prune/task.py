@@ -13,8 +13,8 @@ from jaxverify.data.dataset import load_dataset
 from jaxverify.data.records import Claim
 from jaxverify.devices import compute_dtype
 from jaxverify.encoders import load_encoder
-from jaxverify.encoders.cache import FrozenStateCache
-from jaxverify.encoders.source import EncoderSource, find_encoder
+from jaxverify.encoders.cache import frozen_state_cache
+from jaxverify.encoders.source import EncoderSource, find_encoder, local_copy
 from jaxverify.encoders.tokenizer import load_tokenizer
 from jaxverify.errors import UserError
 from jaxverify.experiment import parse_settings
@@ -35,7 +35,7 @@ from jaxverify.prune.model import Prune
 from jaxverify.prune.passages import PassageReader
 from jaxverify.prune.predictor import TrainedPrune, score_documents
 from jaxverify.prune.priors import nli_label_order
-from jaxverify.prune.sampling import PassageSampler
+from jaxverify.prune.sampling import PassageSampler, training_examples
 from jaxverify.retrieval.protocols import Protocol, candidates
 from jaxverify.retrieval.retriever import Retriever
 from jaxverify.saved_model import SavedModel
@@ -47,13 +47,13 @@ class PruneTask:
 
     def __init__(self, values: dict[str, Any]) -> None:
         self.config = config = parse_settings(values, PruneExperiment)
-        self._data = load_dataset(config.data_dir, config.validation_share)
-        self._retriever = Retriever(self._data.corpus, config.retrieval)
-        self._claims(config.eval_split)  # An empty split must not wait for training to end.
+        self.data = load_dataset(config.data_dir, config.validation_share)
+        self._retriever = Retriever(self.data.corpus, config.retrieval)
+        self.claims(config.eval_split)  # An empty split must not wait for training to end.
 
     @property
     def digests(self) -> Mapping[str, str]:
-        return {**self._data.digests, "encoder": self._source.digest}
+        return {**self.data.digests, "encoder": self.source.digest}
 
     @property
     def steps_per_epoch(self) -> int:
@@ -61,7 +61,7 @@ class PruneTask:
 
     def prepare(self) -> None:
         """Fetches the encoder, and checks every claim's length with its tokenizer."""
-        for claims in self._data.splits.values():
+        for claims in self.data.splits.values():
             for claim in claims:
                 self._reader.claim_ids(claim.text)
 
@@ -69,9 +69,9 @@ class PruneTask:
         config, rngs = self.config, nnx.Rngs(self.config.seed)
         if config.model.nli_prior:
             # Says what to do, where loading would only report a missing classifier.
-            nli_label_order(self._source.config.labels)
+            nli_label_order(self.source.config.labels)
         encoder = load_encoder(
-            self._source,
+            self.source,
             config.tuning,
             with_classifier=config.model.nli_prior,
             dtype=compute_dtype(config.precision),
@@ -83,20 +83,8 @@ class PruneTask:
         return model.parameter_group(name)
 
     def batches(self, model: Prune, steps: range) -> Iterator[Examples]:
-        batcher = self._batcher(model, self._reader, self._source.digest)
-        batcher.fill_cache(
-            model, (item.passage for items in self._sampler.batches(steps) for item in items)
-        )
-
-        def examples() -> Iterator[Examples]:
-            for items in self._sampler.batches(steps):
-                shape = self._reader.shape(*(item.passage for item in items))
-                pairs = [
-                    (batcher.inputs(item.passage, shape), item.targets(shape)) for item in items
-                ]
-                yield Examples(pairs, shape)
-
-        return examples()
+        batcher = self._batcher(model, self._reader, self.source.digest)
+        return training_examples(model, batcher, self._sampler, steps)
 
     def loss(
         self, model: Prune, example: tuple[PassageInputs, PassageTargets], key: PRNGKeyArray
@@ -105,10 +93,10 @@ class PruneTask:
         return prune_loss(model(inputs, key), targets, inputs.node_mask, self.config.loss)
 
     def validate(self, model: Prune) -> Scalars | None:
-        if not self._data.splits["validation"]:
+        if not self.data.splits["validation"]:
             return None
-        claims = self._claims("validation")
-        batcher = self._batcher(model, self._reader, self._source.digest)
+        claims = self.claims("validation")
+        batcher = self._batcher(model, self._reader, self.source.digest)
         scores = self._score(model, batcher, claims, "open")
         thresholds = fit_thresholds(claims, scores)
         metrics = scifact_metrics(claims, decode_claims(claims, scores, thresholds))
@@ -127,15 +115,15 @@ class PruneTask:
                 validation["label_threshold"], validation["rationale_threshold"]
             )
         TrainedPrune(model, self._reader, thresholds, self.config.retrieval).save(
-            folder, self._source
+            folder, self.source
         )
 
     def evaluate(self, folder: Path, split: str) -> Results:
-        config, claims, saved = self.config, self._claims(split), SavedModel(folder)
+        config, claims, saved = self.config, self.claims(split), SavedModel(folder)
         if split == "test" and config.protocol != "open":
             raise UserError(f"the {config.protocol} protocol needs labels; test claims have none")
-        local_copy = config.encoder if Path(config.encoder).expanduser().is_dir() else None
-        trained = TrainedPrune.load(saved, precision=config.precision, encoder=local_copy)
+        encoder = local_copy(config.encoder)
+        trained = TrainedPrune.load(saved, precision=config.precision, encoder=encoder)
         batcher = self._batcher(trained.model, trained.reader, saved.manifest.encoder.sha256)
         scores = self._score(trained.model, batcher, claims, config.protocol)
         predictions = decode_claims(claims, scores, trained.thresholds)
@@ -152,26 +140,26 @@ class PruneTask:
         return Results(rows, metrics)
 
     @functools.cached_property
-    def _source(self) -> EncoderSource:
+    def source(self) -> EncoderSource:
         return find_encoder(self.config.encoder)
 
     @functools.cached_property
     def _reader(self) -> PassageReader:
-        reading, limit = self.config.reading, self._source.config.max_tokens
+        reading, limit = self.config.reading, self.source.config.max_tokens
         if limit and reading.window_tokens > limit:
             raise UserError(
-                f"{self._source.name} reads {limit} tokens at most; "
+                f"{self.source.name} reads {limit} tokens at most; "
                 f"pass --config.reading.window_tokens={limit}"
             )
-        return PassageReader(load_tokenizer(self._source.folder), reading)
+        return PassageReader(load_tokenizer(self.source.folder), reading)
 
     @functools.cached_property
     def _sampler(self) -> PassageSampler:
-        claims = self._data.splits["train"]
+        claims = self.data.splits["train"]
         return PassageSampler(claims, self._retriever, self._reader, self.config)
 
-    def _claims(self, split: str) -> Sequence[Claim]:
-        if not (claims := self._data.splits.get(split)):
+    def claims(self, split: str) -> Sequence[Claim]:
+        if not (claims := self.data.splits.get(split)):
             remedy = (
                 "the data has no claims_test.jsonl"
                 if split == "test"
@@ -182,8 +170,7 @@ class PruneTask:
 
     def _batcher(self, model: Prune, reader: PassageReader, encoder_digest: str) -> Batcher:
         featurizer = LexicalFeaturizer(self._retriever) if model.config.lexical_prior else None
-        has_frozen_layers = model.encoder.tuning.frozen_layers > 0
-        cache = FrozenStateCache(model.encoder, encoder_digest) if has_frozen_layers else None
+        cache = frozen_state_cache(model.encoder, encoder_digest)
         return Batcher(reader, featurizer, cache, self.config.micro_batch_tokens)
 
     def _score(

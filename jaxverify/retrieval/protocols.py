@@ -23,7 +23,7 @@ def candidates(claim: Claim, retriever: Retriever, protocol: Protocol) -> list[D
     if protocol == "open":
         return retriever.search(claim.text)
     if protocol == "oracle":
-        return [retriever.corpus[key] for key in dict.fromkeys((*claim.cited, *claim.evidence))]
+        return [retriever.corpus[key] for key in claim.documents]
     pool = [
         document
         for document in retriever.top(claim.text, SAMPLED_POOL)

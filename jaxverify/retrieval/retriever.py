@@ -52,6 +52,10 @@ class Retriever:
         """The abstracts to read for a claim, best first."""
         return self.top(claim, self.config.top_k, self.config.min_score_ratio)
 
+    def top_or_all(self, claim: str, count: int) -> list[Document]:
+        """A corpus this small is taken whole: a paraphrase may share no term with its evidence."""
+        return list(self._documents) if len(self._documents) <= count else self.top(claim, count)
+
     def top(self, claim: str, count: int, min_score_ratio: float = 0.0) -> list[Document]:
         """Up to `count` abstracts that share a term with the claim. Ties keep corpus order."""
         scores = (self.bm25 if self.config.method == "bm25" else self.tfidf).scores(claim)

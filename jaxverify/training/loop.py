@@ -8,7 +8,7 @@ import math
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import jax
 import jax.numpy as jnp
@@ -17,7 +17,7 @@ from tqdm import tqdm
 from jaxverify.devices import prefetch, sharding
 from jaxverify.errors import UserError
 from jaxverify.parameters import Parameters, get_parameters, with_parameters
-from jaxverify.task import Examples, Task
+from jaxverify.task import Examples, Stage, StagedTask
 from jaxverify.training.checkpoints import Checkpoints
 from jaxverify.training.history import History
 from jaxverify.training.optimizer import make_optimizer
@@ -31,7 +31,7 @@ _log = logging.getLogger(__name__)
 class Trainer:
     """A task's model, split into trained and frozen weights, and its compiled step."""
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Stage) -> None:
         self._task = task
         model = task.create_model()
         weights = jax.device_put(get_parameters(model), sharding())
@@ -72,16 +72,30 @@ class Trainer:
         return self._task.loss(with_parameters(self._outline, frozen | params), example, key)
 
 
-def train(task: Task, workdir: Path) -> None:
+def train(task: Stage, workdir: Path) -> None:
     """Leaves the exported model in `workdir / "model"`."""
     task.prepare()
     record_experiment(workdir, task)
+    steps_left = task.config.max_steps or sys.maxsize
+    if stages := getattr(task, "earlier_stages", None):
+        for name, stage in stages.items():
+            _log.info("Stage %s", name)
+            (workdir / name).mkdir(exist_ok=True)
+            record_experiment(workdir / name, stage)
+            steps_left -= _train_stage(stage, workdir / name, steps_left)
+        _log.info("Last stage")
+        cast(StagedTask, task).start_from({name: workdir / name / "model" for name in stages})
+    _train_stage(task, workdir, steps_left)
+
+
+def _train_stage(task: Stage, workdir: Path, max_steps: int) -> int:
+    """Returns how many of `max_steps` the stage takes."""
     trainer = Trainer(task)
     with contextlib.closing(Checkpoints(workdir / "checkpoints")) as checkpoints:
         if start := checkpoints.latest_step() or 0:
             _log.info("Resuming from step %d", start)
             trainer.state = checkpoints.restore(start, trainer.state)
-        stop = min(trainer.total_steps, task.config.max_steps or trainer.total_steps)
+        stop = min(trainer.total_steps, max_steps)
         with contextlib.closing(History(workdir, start)) as history:
             _run(task, trainer, range(start, stop), checkpoints, history)
 
@@ -91,10 +105,11 @@ def train(task: Task, workdir: Path) -> None:
             trainer.state = checkpoints.restore(step, trainer.state)
         task.export(trainer.model, validation, workdir / "model")
         _log.info("Exported step %d to %s", int(trainer.state.step), workdir / "model")
+    return stop
 
 
 def _run(
-    task: Task, trainer: Trainer, steps: range, checkpoints: Checkpoints, history: History
+    task: Stage, trainer: Trainer, steps: range, checkpoints: Checkpoints, history: History
 ) -> None:
     results = trainer.steps(task.batches(trainer.model, steps))
     unread: collections.deque[tuple[int, Metrics]] = collections.deque()

@@ -16,7 +16,7 @@ import jaxverify
 from jaxverify.errors import UserError
 from jaxverify.experiment import RESUMABLE_CHANGES
 from jaxverify.files import write_json
-from jaxverify.task import Task
+from jaxverify.task import Stage
 
 FORMAT_VERSION = 1
 """Covers `config.json` and the checkpoints beside it."""
@@ -36,7 +36,7 @@ def locked(workdir: Path) -> Iterator[None]:
         yield
 
 
-def record_experiment(workdir: Path, task: Task) -> None:
+def record_experiment(workdir: Path, task: Stage) -> None:
     """Writes `config.json`, unless the workdir holds work that this run would spoil."""
     path = workdir / "config.json"
     versions = {name: metadata.version(name) for name in _LIBRARIES}
@@ -76,7 +76,10 @@ def _read_record(path: Path) -> dict[str, Any]:
 
 def _changes(earlier: dict[str, Any], current: dict[str, Any]) -> list[str]:
     """Keys that the earlier record lacks were added since, and are not changes."""
-    before, after = (flatten_dict(each["config"], sep=".") for each in (earlier, current))
+    # Through JSON, so that a tuple equals the list that it was stored as.
+    before, after = (
+        flatten_dict(json.loads(json.dumps(each["config"])), sep=".") for each in (earlier, current)
+    )
     settings = [
         f"{key} was {value!r}, not {after[key]!r}"
         for key, value in before.items()

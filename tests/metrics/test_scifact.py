@@ -1,7 +1,7 @@
 import pytest
 
 from jaxverify.data.records import Claim, GoldEvidence, PredictedEvidence, Prediction
-from jaxverify.metrics.scifact import scifact_metrics
+from jaxverify.metrics.scifact import bootstrap_intervals, scifact_metrics
 
 CLAIMS = [
     Claim(1, "", {"a": GoldEvidence("SUPPORT", (frozenset({0, 1}), frozenset({5})))}),
@@ -40,3 +40,13 @@ def test_precision_and_f1_by_hand():
 
 def test_no_predictions_score_zero():
     assert list(scifact_metrics(CLAIMS, []).values()) == [0] * 12
+
+
+def test_bootstrap_intervals_match_the_binomial():
+    gold = {"1": GoldEvidence("SUPPORT", (frozenset({0}),))}
+    claims = [Claim(number, "claim", gold) for number in range(400)]
+    found = [Prediction(n, {"1": PredictedEvidence("SUPPORT", (0,))}) for n in range(200)]
+    intervals = bootstrap_intervals(claims, found)
+    # 0.5 +- 1.96 * sqrt(0.25 / 400)
+    assert intervals["abstract_label_only_recall"] == pytest.approx((0.451, 0.549), abs=0.005)
+    assert intervals["abstract_label_only_precision"] == (1.0, 1.0)

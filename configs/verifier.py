@@ -1,0 +1,24 @@
+"""The model that ships with jaxverify."""
+
+from ml_collections import ConfigDict
+
+from jaxverify.cascade.config import default_config
+
+
+def get_config() -> ConfigDict:
+    config = default_config()
+    config.encoder = (
+        "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli@6f5cf0a2b59cabb106aca4c287eed12e357e90eb"
+    )
+    config.abstracts.tuning.frozen_layers = 6
+    config.abstracts.epochs = 3
+
+    config.reranker.encoder = (
+        "cross-encoder/ms-marco-MiniLM-L6-v2@233902d25c440f23af6f7d6e94d2946bac0bee0a"
+    )
+    config.reranker.epochs = 2
+
+    config.epochs = 2
+    config.batch_size = 8
+    config.checkpoint_every = 50
+    return config

@@ -1,0 +1,38 @@
+"""The parts of a document that the large encoder reads."""
+
+import dataclasses
+from collections.abc import Collection
+
+import numpy as np
+from jaxtyping import Float
+
+from jaxverify.data.records import Document
+from jaxverify.prune.config import ReadingConfig
+
+_LENGTHS = (64, 96, 128, 192, 256, 320)
+
+
+def best_sentences(scores: Float[np.ndarray, "sentences"], count: int) -> list[int]:
+    """The indices of the highest scores, best first, without the empty sentences."""
+    ranked = np.argsort(-scores, kind="stable")[:count]
+    return [int(index) for index in ranked if np.isfinite(scores[index])]
+
+
+def excerpt(document: Document, sentences: Collection[int]) -> Document:
+    """The title and these sentences. The others are emptied, so that indices stay as they were."""
+    kept = tuple(
+        text if index in sentences else "" for index, text in enumerate(document.sentences)
+    )
+    return dataclasses.replace(document, sentences=kept)
+
+
+def sentence_alone(document: Document, sentence: int) -> Document:
+    """One sentence, with nothing else that could show the claim."""
+    return dataclasses.replace(excerpt(document, [sentence]), title="")
+
+
+def excerpt_reading(reading: ReadingConfig, sentences: int) -> ReadingConfig:
+    """`reading` with small shapes. Three spare nodes hold the pieces of overlong sentences."""
+    return dataclasses.replace(
+        reading, passage_windows=1, passage_sentences=sentences + 3, lengths=_LENGTHS
+    )

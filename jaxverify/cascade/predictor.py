@@ -1,0 +1,153 @@
+"""The trained cascade, from claims to calibrated scores, and its exported form."""
+
+import dataclasses
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from scipy.special import expit
+
+from jaxverify.cascade.calibration import Calibration
+from jaxverify.cascade.config import CascadeConfig
+from jaxverify.cascade.reading import Candidate, ExcerptReader, Reading, rank
+from jaxverify.devices import Precision
+from jaxverify.encoders.cache import FrozenStateCache
+from jaxverify.encoders.source import EncoderSource
+from jaxverify.files import atomic_folder
+from jaxverify.prune.batches import Batcher
+from jaxverify.prune.decoding import Thresholds
+from jaxverify.prune.findings import Findings, Search
+from jaxverify.prune.predictor import TrainedPrune
+from jaxverify.reranker.predictor import TrainedReranker
+from jaxverify.retrieval.retriever import RetrievalConfig, Retriever
+from jaxverify.saved_model import SavedModel
+
+_RERANKER_FOLDER = "reranker"
+
+
+class Shortlist(NamedTuple):
+    ranked: Sequence[Candidate]
+    to_read: Sequence[Candidate]
+    over_limit: int
+
+
+@dataclass(frozen=True)
+class _SavedSettings:
+    cascade: CascadeConfig
+    calibration: Calibration
+
+
+@dataclass(frozen=True)
+class TrainedCascade:
+    prune: TrainedPrune
+    reranker: TrainedReranker
+    config: CascadeConfig
+    calibration: Calibration = dataclasses.field(default_factory=Calibration)
+    cache: FrozenStateCache | None = None
+    """Only training keeps the frozen layers' output."""
+
+    @property
+    def thresholds(self) -> Thresholds:
+        return self.prune.thresholds
+
+    @property
+    def retrieval(self) -> RetrievalConfig:
+        return self.prune.retrieval
+
+    def check_claim(self, claim: str) -> None:
+        self.prune.check_claim(claim)
+        self.reranker.reader.claim_ids(claim)
+
+    def find(
+        self,
+        searches: Sequence[Search],
+        retriever: Retriever,
+        top_k: int | None = None,
+        micro_batch_tokens: int | None = None,
+    ) -> list[Findings]:
+        shortlists = self.shortlist(searches, retriever, top_k, micro_batch_tokens)
+        reader = self.reader(micro_batch_tokens)
+        readings = reader.read([each for claim in shortlists for each in claim.to_read])
+        readings = reader.read_sentences_alone(readings, list(map(self.may_be_evidence, readings)))
+        return self.findings(shortlists, readings)
+
+    def shortlist(
+        self,
+        searches: Sequence[Search],
+        retriever: Retriever,
+        top_k: int | None = None,
+        micro_batch_tokens: int | None = None,
+    ) -> list[Shortlist]:
+        """The floor is absolute, so one strong abstract never hides the others."""
+        top_k = top_k or self.config.top_k
+        depth = self.config.candidates + max(top_k - self.config.top_k, 0)
+        claims = [
+            (claim, retriever.top_or_all(claim, depth) if documents is None else documents)
+            for claim, documents in searches
+        ]
+        shortlists = []
+        for search, ranked in zip(
+            searches, rank(self.reader(micro_batch_tokens).reranker, claims), strict=True
+        ):
+            if search.documents is not None:
+                shortlists.append(Shortlist(ranked, ranked, 0))
+                continue
+            plausible = [each for each in ranked if expit(each.score) >= self.config.floor]
+            shortlists.append(Shortlist(ranked, plausible[:top_k], len(plausible[top_k:])))
+        return shortlists
+
+    def reader(self, micro_batch_tokens: int | None) -> ExcerptReader:
+        return ExcerptReader(
+            dataclasses.replace(self.reranker, micro_batch_tokens=micro_batch_tokens),
+            self.prune.model,
+            Batcher(self.prune.reader, None, self.cache, micro_batch_tokens),
+            self.config.excerpt_sentences,
+        )
+
+    def may_be_evidence(self, reading: Reading) -> bool:
+        """Whether some stance could pass the threshold. If not, further reading is wasted."""
+        return self.calibration.relevance_of(reading) >= self.thresholds.label
+
+    def findings(
+        self, shortlists: Sequence[Shortlist], readings: Sequence[Reading]
+    ) -> list[Findings]:
+        """`readings` are those of each shortlist in turn."""
+        remaining = iter(readings)
+        return [
+            Findings(
+                [each.document for each in ranked],
+                {
+                    each.candidate.document.key: self.calibration.scores(each)
+                    for each in itertools.islice(remaining, len(to_read))
+                },
+                over_limit,
+            )
+            for ranked, to_read, over_limit in shortlists
+        ]
+
+    def save(self, folder: Path, source: EncoderSource, reranker_source: EncoderSource) -> None:
+        settings = dataclasses.asdict(_SavedSettings(self.config, self.calibration))
+        with atomic_folder(folder) as draft:
+            self.prune.save(draft, source, **settings)
+            self.reranker.save(draft / _RERANKER_FOLDER, reranker_source)
+
+    @classmethod
+    def load(
+        cls,
+        saved: SavedModel,
+        *,
+        precision: Precision = "auto",
+        encoder: str | None = None,
+        reranker_encoder: str | None = None,
+    ) -> "TrainedCascade":
+        """The encoders are where they were in training, unless their new folders are given."""
+        settings = saved.parse(saved.manifest.config, _SavedSettings)
+        reranker = SavedModel(saved.folder / _RERANKER_FOLDER)
+        return cls(
+            TrainedPrune.load(saved, precision=precision, encoder=encoder),
+            TrainedReranker.load(reranker, precision=precision, encoder=reranker_encoder),
+            settings.cascade,
+            settings.calibration,
+        )

@@ -1,0 +1,91 @@
+"""Runs the cascade's models on claims and documents. Their scores are not yet calibrated."""
+
+import dataclasses
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float
+
+from jaxverify.cascade.excerpts import best_sentences, excerpt, sentence_alone
+from jaxverify.data.records import Document
+from jaxverify.prune.batches import Batcher
+from jaxverify.prune.decoding import DocumentScores
+from jaxverify.prune.model import Prune
+from jaxverify.prune.predictor import score_documents
+from jaxverify.reranker.predictor import TrainedReranker
+
+
+class Candidate(NamedTuple):
+    claim: str
+    document: Document
+    score: float
+    """The reranker's log-odds that the document is evidence."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """All that the models made of one claim and one document. The corpus plays no part in it."""
+
+    candidate: Candidate
+    sentence_scores: Float[np.ndarray, "sentences"]
+    """The reranker's, for every sentence."""
+    excerpt: DocumentScores
+    """PrunE's, for the title and the best sentences together."""
+    alone: Mapping[int, DocumentScores] = field(default_factory=dict)
+    """PrunE's, for each of those sentences by itself. Only likely evidence gets these."""
+
+
+def rank(
+    reranker: TrainedReranker, claims: Sequence[tuple[str, Sequence[Document]]]
+) -> list[list[Candidate]]:
+    """Each claim's documents that have any text, best first."""
+    pairs = [[(claim, each) for each in documents if each.has_text] for claim, documents in claims]
+    scores = iter(reranker.score_documents(list(itertools.chain(*pairs))))
+    return [
+        sorted((Candidate(*pair, float(next(scores))) for pair in each), key=lambda c: -c.score)
+        for each in pairs
+    ]
+
+
+@dataclass(frozen=True)
+class ExcerptReader:
+    reranker: TrainedReranker
+    model: Prune
+    batcher: Batcher
+    excerpt_sentences: int
+
+    def read(self, candidates: Sequence[Candidate]) -> list[Reading]:
+        scores = self.reranker.score_sentences([(each.claim, each.document) for each in candidates])
+        excerpts = [
+            (each.claim, excerpt(each.document, best_sentences(row, self.excerpt_sentences)))
+            for each, row in zip(candidates, scores, strict=True)
+        ]
+        return list(map(Reading, candidates, scores, self._score(excerpts)))
+
+    def read_sentences_alone(
+        self, readings: Sequence[Reading], wanted: Sequence[bool]
+    ) -> list[Reading]:
+        """All the readings, with `alone` filled in for the wanted ones."""
+        sentences = [
+            list(each.excerpt.rationales) if wants else []
+            for each, wants in zip(readings, wanted, strict=True)
+        ]
+        pairs = [
+            (each.candidate.claim, sentence_alone(each.candidate.document, index))
+            for each, indices in zip(readings, sentences, strict=True)
+            for index in indices
+        ]
+        scores = iter(self._score(pairs))
+        return [
+            dataclasses.replace(each, alone={index: next(scores) for index in indices})
+            for each, indices in zip(readings, sentences, strict=True)
+        ]
+
+    def _score(self, pairs: Sequence[tuple[str, Document]]) -> list[DocumentScores]:
+        scores = score_documents(
+            self.model, self.batcher, [(claim, [each]) for claim, each in pairs]
+        )
+        return [found[each.key] for found, (_, each) in zip(scores, pairs, strict=True)]

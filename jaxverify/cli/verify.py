@@ -1,0 +1,109 @@
+"""`jaxverify verify`: checks claims against a corpus."""
+
+import argparse
+import logging
+import os
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from jaxverify.data.library import corpus_file
+from jaxverify.data.queries import Query, read_queries
+from jaxverify.errors import UserError
+from jaxverify.reports.jsonl import jsonl_report, scifact_report
+from jaxverify.reports.table import csv_report
+from jaxverify.reports.text import text_report
+from jaxverify.results import Result
+
+_FORMATS = ("text", "jsonl", "scifact", "csv", "html")
+_FORMAT_OF_SUFFIX = {".jsonl": "jsonl", ".csv": "csv", ".html": "html", ".htm": "html"}
+
+_log = logging.getLogger(__name__)
+
+
+def add_command(commands: argparse._SubParsersAction) -> None:
+    summary = "find the abstracts that support or contradict claims"
+    parser = commands.add_parser("verify", help=summary, description=summary)
+    add = parser.add_argument
+    add("texts", nargs="*", metavar="CLAIM", help="a claim, in quotes")
+    add("--claims", type=Path, metavar="FILE", help="claims as JSONL, or one per line in a .txt")
+    add(
+        "--corpus",
+        type=Path,
+        nargs="+",
+        action="extend",
+        metavar="FILE_OR_FOLDER",
+        help="abstracts as JSONL, searched together (default: a sample of made-up studies)",
+    )
+    add("--model", type=Path, metavar="DIR", help="a trained model (default: the shipped one)")
+    add("--top-k", type=int, metavar="N", help="the most abstracts to read per claim (default: 12)")
+    add("--format", choices=_FORMATS, help="default: as --output's extension says, or else text")
+    add("--output", type=Path, metavar="FILE", help="default: standard output")
+    parser.set_defaults(run=_run)
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    # These are imported here so that `--help` and mistakes do not wait for them.
+    from tqdm import tqdm
+
+    from jaxverify.cli.messages import show_progress_messages
+    from jaxverify.cli.output import check_destination, write_output
+
+    queries = _queries(arguments)
+    if arguments.output:
+        inputs = [*filter(None, [arguments.claims]), *map(corpus_file, arguments.corpus or ())]
+        check_destination(arguments.output, inputs)
+
+    from jaxverify.devices import keep_compiled_programs
+    from jaxverify.verifier import Verifier
+
+    show_progress_messages()
+    keep_compiled_programs()
+    verifier = Verifier.load(arguments.model, corpus=arguments.corpus, top_k=arguments.top_k)
+    results = verifier.stream(queries)
+    if not arguments.corpus:
+        _log.info("Searching a sample of made-up studies. Pass --corpus FILE to search your own.")
+    with tqdm(
+        results,
+        desc="Checking",
+        total=len(queries),
+        unit="claim",
+        disable=len(queries) == 1,
+        leave=not sys.stderr.isatty(),
+        mininterval=0.1 if sys.stderr.isatty() else 10,
+        miniters=1,
+        smoothing=0,
+    ) as progress:
+        write_output(_report(progress, arguments), arguments.output)
+
+
+def _queries(arguments: argparse.Namespace) -> list[Query]:
+    queries = [Query(text) for text in arguments.texts]
+    if arguments.claims:
+        queries += read_queries(arguments.claims)
+    if not queries:
+        hint = (
+            " Claims go before --corpus, which takes all that follows." if arguments.corpus else ""
+        )
+        raise UserError(f'give a claim, as in: jaxverify verify "CLAIM", or --claims FILE.{hint}')
+    return queries
+
+
+def _report(results: Iterable[Result], arguments: argparse.Namespace) -> Iterator[str]:
+    suffix = arguments.output.suffix.lower() if arguments.output else ""
+    match arguments.format or _FORMAT_OF_SUFFIX.get(suffix):
+        case "jsonl":
+            return jsonl_report(results)
+        case "scifact":
+            return scifact_report(results)
+        case "csv":
+            return csv_report(results)
+        case "html":
+            from jaxverify.reports.html import html_report
+
+            return html_report(results)
+    if arguments.output or not sys.stdout.isatty():
+        return text_report(results)
+    width = min(shutil.get_terminal_size().columns, 110)
+    return text_report(results, colour=not os.environ.get("NO_COLOR"), width=width)

@@ -1,0 +1,1 @@
+"""Results as text, JSON Lines, CSV or HTML. A format turns results into pieces of its output."""

@@ -1,0 +1,1 @@
+"""The cascade's second stage: a small cross-encoder that ranks abstracts and sentences."""
