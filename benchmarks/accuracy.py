@@ -70,10 +70,15 @@ def run_verifier(claims: Sequence[Claim], arguments: argparse.Namespace) -> list
         unlabelled = Path(folder, "claims.jsonl")
         output = arguments.output or Path(folder, "results.jsonl")
         lines = [
-            {"id": each.id, "claim": each.text, "doc_ids": each.cited if arguments.doc_ids else None}
+            {
+                "id": each.id,
+                "claim": each.text,
+                "doc_ids": each.cited if arguments.doc_ids else None,
+            }
             for each in claims
         ]
         write_jsonl(unlabelled, lines)
+        command: list[str | Path]
         command = [Path(sys.executable).with_name("jaxverify"), "verify", "--format=jsonl"]
         command += ["--claims", unlabelled, "--corpus", arguments.corpus]
         subprocess.run([*command, "--model", arguments.model, "--output", output], check=True)
@@ -96,7 +101,9 @@ def run_encoder(
         for each in claims
     ]
     inputs = {
-        (claim.text, key): tokenizer(" ".join((corpus[key].title, *corpus[key].sentences)), claim.text)
+        (claim.text, key): tokenizer(
+            " ".join((corpus[key].title, *corpus[key].sentences)), claim.text
+        )
         for claim, documents in zip(claims, keys, strict=True)
         for key in documents
     }
@@ -104,8 +111,9 @@ def run_encoder(
     probabilities = {}
     for start in range(0, len(pairs), 4):
         batch = pairs[start : start + 4]
+        padded = tokenizer.pad([inputs[each] for each in batch], return_tensors="pt")
         with torch.inference_mode():
-            logits = model(**tokenizer.pad([inputs[each] for each in batch], return_tensors="pt"))[0]
+            logits = model(**padded).logits
         for pair, row in zip(batch, logits.softmax(-1)[:, order].tolist(), strict=True):
             probabilities[pair] = dict(zip(LABELS, row, strict=True))
     return [

@@ -10,15 +10,13 @@ def get_config() -> ConfigDict:
     config.encoder = (
         "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli@6f5cf0a2b59cabb106aca4c287eed12e357e90eb"
     )
-    config.abstracts.tuning.frozen_layers = 6
-    config.abstracts.epochs = 3
+    config.tuning.frozen_layers = 6
+    config.epochs = 2
+    config.batch_size = 8
+    config.checkpoint_every = 50
 
     config.reranker.encoder = (
         "cross-encoder/ms-marco-MiniLM-L6-v2@233902d25c440f23af6f7d6e94d2946bac0bee0a"
     )
-    config.reranker.epochs = 2
-
-    config.epochs = 2
-    config.batch_size = 8
-    config.checkpoint_every = 50
+    config.reranker.epochs = 1
     return config

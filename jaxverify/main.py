@@ -1,6 +1,8 @@
 """Trains or evaluates a model: python -m jaxverify.main --config=configs/prune.py"""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from absl import app, flags
 from ml_collections import config_flags
@@ -10,9 +12,10 @@ from jaxverify.cli.launch import config_name, parse_flags, quieten_libraries
 from jaxverify.cli.messages import show_progress_messages
 from jaxverify.errors import UserError, exit_on_user_error
 from jaxverify.prune.task import PruneTask
+from jaxverify.task import Task
 from jaxverify.training.run import MODES, run
 
-_TASKS = {"prune": PruneTask, "cascade": CascadeTask}
+_TASKS: dict[str, Callable[[dict[str, Any]], Task]] = {"prune": PruneTask, "cascade": CascadeTask}
 
 _CONFIG = config_flags.DEFINE_config_file(
     "config",

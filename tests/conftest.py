@@ -4,6 +4,7 @@ from pathlib import Path
 import jax
 import pytest
 
+from jaxverify.training.run import run
 from tests import tiny
 
 # Two devices, so that every test also exercises sharding.
@@ -47,6 +48,14 @@ def bert_folder(tmp_path_factory):
 @pytest.fixture(scope="session")
 def nli_folder(tmp_path_factory):
     return tiny.save_classifier(tmp_path_factory.mktemp("nli"), "deberta-v2", tiny.NLI_LABELS)
+
+
+@pytest.fixture(scope="session")
+def prune_run(nli_folder, tmp_path_factory):
+    """The workdir of a finished `tiny.task`."""
+    workdir = tmp_path_factory.mktemp("prune")
+    run(tiny.task(nli_folder), "train", workdir)
+    return workdir
 
 
 @pytest.fixture(scope="session")

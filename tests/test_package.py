@@ -34,7 +34,8 @@ def test_an_installed_copy_trains_without_the_checkout_or_pytorch(
     assert Path(record["config"]["data_dir"]).is_relative_to(installed)
     assert json.loads(result.stdout)["claims"] == 18
 
-    def modules(root):
-        return {path.relative_to(root) for path in root.glob("jaxverify/**/*.py")}
+    def files(root):
+        paths = (path for path in root.glob("jaxverify/**/*") if path.is_file())
+        return {path.relative_to(root) for path in paths if path.suffix != ".pyc"}
 
-    assert modules(ROOT) <= modules(installed)
+    assert files(ROOT) <= files(installed)

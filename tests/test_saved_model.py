@@ -12,20 +12,12 @@ from jaxverify.prune.lexical import LexicalFeaturizer
 from jaxverify.prune.predictor import TrainedPrune, score_documents
 from jaxverify.retrieval.retriever import Retriever
 from jaxverify.saved_model import SavedModel
-from jaxverify.training.loop import train
 from tests import tiny
 
 
-@pytest.fixture(scope="module")
-def workdir(nli_folder, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("trained")
-    train(tiny.task(nli_folder), folder)
-    return folder
-
-
 @pytest.fixture
-def model(workdir, tmp_path):
-    return shutil.copytree(workdir / "model", tmp_path / "model")
+def model(prune_run, tmp_path):
+    return shutil.copytree(prune_run / "model", tmp_path / "model")
 
 
 def edit_manifest(folder, change):
@@ -34,15 +26,15 @@ def edit_manifest(folder, change):
     (folder / "model.json").write_text(json.dumps(manifest))
 
 
-def test_the_export_scores_as_the_best_checkpoint_did(workdir, nli_folder):
+def test_the_export_scores_as_the_best_checkpoint_did(prune_run, nli_folder):
     best = max(
-        reversed(tiny.read_jsonl(workdir / "validation.jsonl")), key=lambda row: row["score"]
+        reversed(tiny.read_jsonl(prune_run / "validation.jsonl")), key=lambda row: row["score"]
     )
-    metrics = tiny.task(nli_folder).evaluate(workdir / "model", "validation").metrics
+    metrics = tiny.task(nli_folder).evaluate(prune_run / "model", "validation").metrics
     shared = metrics.keys() & best.keys()
     assert len(shared) == 13
     assert {key: metrics[key] for key in shared} == {key: best[key] for key in shared}
-    assert sorted(path.name for path in (workdir / "model").iterdir()) == [
+    assert sorted(path.name for path in (prune_run / "model").iterdir()) == [
         "model.json",
         "weights.safetensors",
     ]

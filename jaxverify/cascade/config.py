@@ -2,24 +2,17 @@
 
 import dataclasses
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from ml_collections import ConfigDict
 
-from jaxverify.experiment import Count, Experiment, OptimizerConfig, Positive, Share, to_config_dict
-from jaxverify.prune.config import LossConfig, PruneExperiment, laptop_config
+from jaxverify.experiment import Count, Positive, Share, to_config_dict
+from jaxverify.prune.config import PruneSettings, laptop_config
 from jaxverify.reranker.config import RerankerExperiment
 
-_Stage = TypeVar("_Stage", bound=Experiment)
-
 _WHOLE_RUN = (
-    *("data_dir", "seed", "max_steps", "max_eval_examples", "checkpoint_every", "precision"),
-    *("validation_share", "eval_split", "predict_split", "micro_batch_tokens"),
+    *("data_dir", "extra_data_dir", "seed", "max_steps", "max_eval_examples", "checkpoint_every"),
+    *("precision", "validation_share", "eval_split", "predict_split", "micro_batch_tokens"),
 )
-_INHERITED = {
-    "abstracts": (*_WHOLE_RUN, "encoder"),
-    "reranker": (*_WHOLE_RUN, "extra_data_dir"),
-}
 
 
 @dataclass(frozen=True)
@@ -36,41 +29,41 @@ class CascadeConfig:
 class ExamplesConfig:
     """What an epoch holds beside the gold abstracts."""
 
-    negatives: Count = 400
+    negatives: Count = 500
     negative_pool: Positive = 5
-    extra_pairs: Count = 350
+    extra_pairs: Count = 500
     sentences_alone: Count = 4
 
 
 @dataclass(frozen=True)
-class CascadeExperiment(Experiment):
-    """The top-level training keys are those of the last stage, which trains on excerpts."""
+class CascadeExperiment(PruneSettings):
+    """The top-level training keys are those of PrunE, which trains after the reranker."""
 
     system: str = "cascade"
     extra_data_dir: str | None = None
-    abstracts: PruneExperiment = field(default_factory=PruneExperiment)
     reranker: RerankerExperiment = field(default_factory=RerankerExperiment)
     cascade: CascadeConfig = CascadeConfig()
     examples: ExamplesConfig = ExamplesConfig()
-    loss: LossConfig = LossConfig(retrieval=1.0, stance=1.0, rationale=2.0, l0=0.03)
 
-    def stage(self, name: str, config: _Stage) -> _Stage:
-        """An earlier stage's settings, with those that hold for the whole run filled in."""
-        return dataclasses.replace(config, **{key: getattr(self, key) for key in _INHERITED[name]})
+    def reranker_stage(self) -> RerankerExperiment:
+        """The reranker's settings, with those that hold for the whole run filled in."""
+        return dataclasses.replace(self.reranker, **{key: getattr(self, key) for key in _WHOLE_RUN})
 
 
 def default_config() -> ConfigDict:
-    """Every key at its default. A stage has no key that it inherits."""
-    optimizer = OptimizerConfig(
-        {"encoder": 3e-4, "head": 2e-4, "prior": 3e-3},
-        warmup_share=0.06,
-        final_rate_share=0.0,
-        weight_decay=0.01,
-    )
-    config = to_config_dict(CascadeExperiment(optimizer=optimizer))
-    config.abstracts = laptop_config()
+    """PrunE's laptop recipe, for excerpts. The reranker has no key that it inherits."""
+    config, laptop = to_config_dict(CascadeExperiment()), laptop_config()
     with config.unlocked():
-        for name, keys in _INHERITED.items():
-            for key in keys:
-                del config[name][key]
+        for group in ("reading", "tuning", "model", "loss", "optimizer"):
+            config[group] = laptop[group]
+        for key in _WHOLE_RUN:
+            del config.reranker[key]
+
+    config.reading.passage_windows = 1
+    # Spare nodes hold the pieces of overlong sentences.
+    config.reading.passage_sentences = config.cascade.excerpt_sentences + 3
+    config.reading.lengths = (64, 96, 128, 192, 256, 320)
+    config.model.lexical_prior = False
+    config.loss.rationale = 3.0
+    config.optimizer.learning_rates.update(encoder=4e-4, head=3e-4, prior=5e-3)
     return config

@@ -7,9 +7,6 @@ import numpy as np
 from jaxtyping import Float
 
 from jaxverify.data.records import Document
-from jaxverify.prune.config import ReadingConfig
-
-_LENGTHS = (64, 96, 128, 192, 256, 320)
 
 
 def best_sentences(scores: Float[np.ndarray, "sentences"], count: int) -> list[int]:
@@ -29,10 +26,3 @@ def excerpt(document: Document, sentences: Collection[int]) -> Document:
 def sentence_alone(document: Document, sentence: int) -> Document:
     """One sentence, with nothing else that could show the claim."""
     return dataclasses.replace(excerpt(document, [sentence]), title="")
-
-
-def excerpt_reading(reading: ReadingConfig, sentences: int) -> ReadingConfig:
-    """`reading` with small shapes. Three spare nodes hold the pieces of overlong sentences."""
-    return dataclasses.replace(
-        reading, passage_windows=1, passage_sentences=sentences + 3, lengths=_LENGTHS
-    )

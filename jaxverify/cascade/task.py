@@ -1,25 +1,29 @@
-"""The verifier's whole run: PrunE on abstracts, the reranker, then PrunE on excerpts."""
+"""The verifier's whole run: the reranker, then PrunE on excerpts."""
 
 import dataclasses
 import functools
-from collections.abc import Iterator, Mapping
+import logging
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from jaxverify.cascade.config import CascadeExperiment
-from jaxverify.cascade.excerpts import excerpt_reading
 from jaxverify.cascade.predictor import TrainedCascade
 from jaxverify.cascade.sampling import ExcerptSampler
 from jaxverify.cascade.validation import calibrate, measure
+from jaxverify.data.dataset import load_dataset
 from jaxverify.data.extra import load_extra_data
+from jaxverify.data.records import Claim
 from jaxverify.encoders.cache import FrozenStateCache, frozen_state_cache
-from jaxverify.encoders.source import local_copy
+from jaxverify.encoders.source import EncoderSource, find_encoder, local_copy
 from jaxverify.epochs import Epochs
+from jaxverify.errors import UserError
 from jaxverify.experiment import parse_settings
 from jaxverify.metrics.scifact import mean_f1
 from jaxverify.prune.batches import Batcher
+from jaxverify.prune.building import new_model, new_reader
 from jaxverify.prune.decoding import Thresholds, decode_claims
 from jaxverify.prune.findings import Search
 from jaxverify.prune.inputs import PassageInputs, PassageTargets
@@ -28,12 +32,13 @@ from jaxverify.prune.model import Prune
 from jaxverify.prune.passages import PassageReader
 from jaxverify.prune.predictor import TrainedPrune
 from jaxverify.prune.sampling import LabelledPassage, training_examples
-from jaxverify.prune.task import PruneTask
 from jaxverify.reranker.predictor import TrainedReranker
 from jaxverify.reranker.task import RerankerTask
 from jaxverify.retrieval.retriever import RetrievalConfig, Retriever
 from jaxverify.saved_model import SavedModel
 from jaxverify.task import Examples, Results, Scalars, Stage
+
+_log = logging.getLogger(__name__)
 
 
 class CascadeTask:
@@ -41,42 +46,50 @@ class CascadeTask:
 
     def __init__(self, values: dict[str, Any]) -> None:
         self.config = config = parse_settings(values, CascadeExperiment)
-        self._abstracts = PruneTask(dataclasses.asdict(config.stage("abstracts", config.abstracts)))
-        self._data, self._extra = self._abstracts.data, load_extra_data(config.extra_data_dir)
+        if config.model.lexical_prior:
+            raise UserError(
+                "the verifier has no model.lexical_prior: its scores would depend on the corpus"
+            )
+        self._data = load_dataset(config.data_dir, config.validation_share)
+        self._extra = load_extra_data(config.extra_data_dir)
         self._retriever = Retriever(self._data.corpus, RetrievalConfig("bm25"))
-        reranker = config.stage("reranker", config.reranker)
-        self._ranking = RerankerTask(reranker, self._data, self._extra, self._retriever)
+        self._ranking = RerankerTask(
+            config.reranker_stage(), self._data, self._extra, self._retriever
+        )
+        self._claims(config.eval_split)  # An empty split must not wait for training to end.
 
     @property
     def earlier_stages(self) -> Mapping[str, Stage]:
-        return {"abstracts": self._abstracts, "reranker": self._ranking}
+        return {"reranker": self._ranking}
 
     @property
     def digests(self) -> Mapping[str, str]:
-        return {**self._abstracts.digests, **self._extra.digests}
+        return {**self._data.digests, **self._extra.digests, "encoder": self._source.digest}
 
     @property
     def steps_per_epoch(self) -> int:
         return self._epochs.steps_per_epoch
 
     def prepare(self) -> None:
-        for stage in self.earlier_stages.values():
-            stage.prepare()
+        """Fetches both encoders, and checks every claim's length with their tokenizers."""
+        if not self.config.extra_data_dir:
+            _log.info("Training on one data set. The shipped model adds --config.extra_data_dir.")
+        self._ranking.prepare()
+        for claims in (*self._data.splits.values(), self._extra.train):
+            for claim in claims:
+                self._reader.claim_ids(claim.text)
 
     def start_from(self, models: Mapping[str, Path]) -> None:
         config = self.config
         self._reranker = TrainedReranker.load(
             SavedModel(models["reranker"]),
             precision=config.precision,
+            encoder=local_copy(config.reranker.encoder),
             micro_batch_tokens=config.micro_batch_tokens,
         )
-        self._start = TrainedPrune.load(SavedModel(models["abstracts"]), precision=config.precision)
-        reading = excerpt_reading(self._start.reader.config, config.cascade.excerpt_sentences)
-        self._reader = PassageReader(self._start.reader.tokenizer, reading)
 
     def create_model(self) -> Prune:
-        """The lexical prior ranks a document among others, so it would depend on the corpus."""
-        return self._start.model.without_lexical_prior()
+        return new_model(self._source, self.config)
 
     def parameter_group(self, model: Prune, name: str) -> str | None:
         return model.parameter_group(name)
@@ -96,10 +109,10 @@ class CascadeTask:
 
     def export(self, model: Prune, validation: Scalars | None, folder: Path) -> None:
         cascade, _ = self._calibrated(model)
-        cascade.save(folder, self._abstracts.source, self._ranking.source)
+        cascade.save(folder, self._source, self._ranking.source)
 
     def evaluate(self, folder: Path, split: str) -> Results:
-        config, claims = self.config, self._abstracts.claims(split)
+        config, claims = self.config, self._claims(split)
         cascade = TrainedCascade.load(
             SavedModel(folder),
             precision=config.precision,
@@ -116,12 +129,17 @@ class CascadeTask:
         return Results(rows, {**metrics, "protocol": "open", "split": split, "claims": len(claims)})
 
     @functools.cached_property
+    def _source(self) -> EncoderSource:
+        return find_encoder(self.config.encoder)
+
+    @functools.cached_property
+    def _reader(self) -> PassageReader:
+        return new_reader(self._source, self.config.reading)
+
+    @functools.cached_property
     def _epochs(self) -> Epochs[LabelledPassage]:
-        config, claims, extra = (
-            self.config,
-            self._data.splits["train"],
-            self._extra.training_pairs(),
-        )
+        config, claims = self.config, self._data.splits["train"]
+        extra = self._extra.training_pairs()
         sampler = ExcerptSampler(
             claims, self._retriever, extra, self._reranker, self._reader, config
         )
@@ -132,8 +150,11 @@ class CascadeTask:
             seed=config.seed,
         )
 
+    def _claims(self, split: str) -> Sequence[Claim]:
+        return self._data.claims(split)[: self.config.max_eval_examples]
+
     def _cache(self, model: Prune) -> FrozenStateCache | None:
-        return frozen_state_cache(model.encoder, self._abstracts.source.digest)
+        return frozen_state_cache(model.encoder, self._source.digest)
 
     def _calibrated(self, model: Prune) -> tuple[TrainedCascade, Scalars | None]:
         config = self.config
@@ -142,7 +163,7 @@ class CascadeTask:
         cascade = TrainedCascade(prune, self._reranker, config.cascade, cache=self._cache(model))
         if not self._data.splits["validation"]:
             return cascade, None
-        claims = self._abstracts.claims("validation")
+        claims = self._claims("validation")
         cascade, scores = calibrate(cascade, claims, self._retriever, config.micro_batch_tokens)
         metrics = measure(claims, scores, cascade.thresholds)
         return cascade, {"score": mean_f1(metrics), **metrics}

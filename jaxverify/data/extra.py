@@ -13,7 +13,6 @@ class ExtraData:
 
     corpus: Corpus = field(default_factory=dict)
     train: Sequence[Claim] = ()
-    dev: Sequence[Claim] = ()
     digests: Mapping[str, str] = field(default_factory=dict)
 
     def training_pairs(self) -> list[tuple[Claim, Document]]:
@@ -31,6 +30,5 @@ def load_extra_data(folder: str | None) -> ExtraData:
     return ExtraData(
         data.corpus,
         [claim for claim in data.splits["train"] if claim.text.casefold() not in held_out],
-        data.splits["dev"],
         {f"extra/{name}": digest for name, digest in data.digests.items()},
     )

@@ -42,7 +42,9 @@ def to_query(claim: str | Query | Mapping[str, Any], origin: str | None = None) 
     if isinstance(claim, Mapping) and "doc_ids" not in claim:
         for name in claim:
             if re.fullmatch("doc[ _-]?ids?", str(name), re.IGNORECASE):
-                raise UserError(f"to check a claim against given documents, rename `{name}` `doc_ids`")
+                raise UserError(
+                    f"to check a claim against given documents, rename `{name}` `doc_ids`"
+                )
     doc_ids = (fields.doc_ids,) if isinstance(fields.doc_ids, int | str) else fields.doc_ids
     return Query(fields.claim, fields.id, doc_ids, origin)
 

@@ -59,15 +59,21 @@ class NegativesConfig:
 
 
 @dataclass(frozen=True)
-class PruneExperiment(Experiment):
-    system: str = "prune"
-    protocol: Protocol = "open"
-    retrieval: RetrievalConfig = RetrievalConfig()
-    negatives: NegativesConfig = NegativesConfig()
+class PruneSettings(Experiment):
+    """The keys of any experiment that trains a PrunE model."""
+
     reading: ReadingConfig = ReadingConfig()
     tuning: TuningConfig = TuningConfig()
     model: ModelConfig = ModelConfig()
     loss: LossConfig = LossConfig()
+
+
+@dataclass(frozen=True)
+class PruneExperiment(PruneSettings):
+    system: str = "prune"
+    protocol: Protocol = "open"
+    retrieval: RetrievalConfig = RetrievalConfig()
+    negatives: NegativesConfig = NegativesConfig()
 
 
 def default_config() -> ConfigDict:

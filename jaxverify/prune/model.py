@@ -1,7 +1,5 @@
 """The PrunE model, for one passage. Use `jax.vmap` for a batch."""
 
-import dataclasses
-
 import jax
 import jax.numpy as jnp
 from flax import nnx
@@ -87,14 +85,6 @@ class Prune(nnx.Module):
             expected_open_edges=gates.open_probability.sum(),
             gated_edges=gates.gated.sum(),
         )
-
-    def without_lexical_prior(self) -> "Prune":
-        """A copy that reads text alone."""
-        copy = nnx.clone(self)
-        if self.config.lexical_prior:
-            copy.config = dataclasses.replace(self.config, lexical_prior=False)
-            del copy.lexical_prior
-        return copy
 
     def parameter_group(self, name: str) -> str | None:
         """`encoder`, `prior` or `head` for a weight that trains, and None for a frozen one."""

@@ -36,7 +36,7 @@ def summary(result: Result) -> str:
         if (count := labels.count(label))
     ]
     if not (read := result.abstracts_read):
-        return "0 abstracts read: none looked relevant."
+        return f"0 abstracts read: none {'looked relevant' if result.closest else 'was found'}."
     text = f"{read} abstract{'s' * (read > 1)} read: {', '.join(sides) or 'no evidence found'}."
     if more := result.abstracts_over_limit:
         text += f" {more} more looked relevant; raise top-k to read further."

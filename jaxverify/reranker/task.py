@@ -26,7 +26,6 @@ from jaxverify.retrieval.terms import TermRarity
 from jaxverify.task import Examples, Scalars
 
 
-
 class RerankerTask:
     """Implements `jaxverify.task.Stage`."""
 
@@ -44,7 +43,7 @@ class RerankerTask:
         return self._epochs.steps_per_epoch
 
     def prepare(self) -> None:
-        for claims in (*self._data.splits.values(), self._extra.train, self._extra.dev):
+        for claims in (*self._data.splits.values(), self._extra.train):
             for claim in claims:
                 self._reader.claim_ids(claim.text)
 

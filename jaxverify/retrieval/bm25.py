@@ -1,5 +1,6 @@
 """Stemmed BM25 over titles and abstracts."""
 
+import logging
 from collections.abc import Sequence
 
 import bm25s
@@ -8,6 +9,9 @@ from jaxtyping import Float
 
 from jaxverify.data.records import Document
 from jaxverify.retrieval.terms import inverse_frequency, stems
+
+# On import, bm25s turns on its own debugging messages.
+logging.getLogger("bm25s").setLevel(logging.NOTSET)
 
 
 class Bm25Index:

@@ -40,7 +40,9 @@ def test_fitting_tames_an_overconfident_model():
     odds = random.normal(0, 1.5, 3000)
     is_evidence = random.rand(len(odds)) < expit(odds)
     readings = [reading(scores(expit(3 * each + 1))) for each in odds]
-    labelled = [(each, GOLD if yes else None) for each, yes in zip(readings, is_evidence, strict=True)]
+    labelled = [
+        (each, GOLD if yes else None) for each, yes in zip(readings, is_evidence, strict=True)
+    ]
 
     def error(calibration):
         relevance = np.array([calibration.relevance_of(each) for each in readings[2000:]])

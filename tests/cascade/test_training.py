@@ -16,10 +16,11 @@ from tests import tiny
 
 
 def test_one_command_trains_every_stage(verifier_run):
-    for stage in ("abstracts", "reranker", "."):
+    for stage in ("reranker", "."):
         assert tiny.read_jsonl(verifier_run / stage / "history.jsonl")[0]["step"] == 1
     metrics = json.loads((verifier_run / "metrics.json").read_text())
-    assert (metrics["split"], metrics["abstracts_read_per_claim"]) == ("dev", 4)
+    assert metrics["split"] == "dev"
+    assert 1 < metrics["abstracts_read_per_claim"] <= 4
     manifest = SavedModel(verifier_run / "model").manifest
     assert not manifest.config["model"]["lexical_prior"]
     assert "glance" in manifest.config["calibration"]["relevance"]
@@ -29,9 +30,9 @@ def test_max_steps_counts_all_stages_and_the_run_resumes_to_the_same_model(
     verifier_run, nli_folder, ranker_folder, tmp_path
 ):
     flags = [*tiny.verifier_flags(nli_folder, ranker_folder), f"--workdir={tmp_path}"]
-    assert tiny.run_main(*flags, "--config.max_steps=3", cwd=tmp_path).returncode == 0
-    histories = [tmp_path / stage / "history.jsonl" for stage in ("abstracts", "reranker", ".")]
-    assert [len(tiny.read_jsonl(each)) for each in histories] == [1, 1, 1]
+    assert tiny.run_main(*flags, "--config.max_steps=2", cwd=tmp_path).returncode == 0
+    histories = [tmp_path / stage / "history.jsonl" for stage in ("reranker", ".")]
+    assert [len(tiny.read_jsonl(each)) for each in histories] == [1, 1]
 
     assert "Resuming from step 1" in tiny.run_main(*flags, cwd=tmp_path).stderr
     assert tiny.read_jsonl(histories[-1]) == tiny.read_jsonl(verifier_run / "history.jsonl")

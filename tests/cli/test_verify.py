@@ -73,8 +73,8 @@ def test_the_extension_of_the_output_picks_the_format(verify, tmp_path):
     assert (tmp_path / "report.HTML").read_text().startswith("<!DOCTYPE html>")
 
 
-def test_a_plain_prune_export_verifies_too(verifier_run):
-    verifier = Verifier.load(verifier_run / "abstracts" / "model")
+def test_a_plain_prune_export_verifies_too(prune_run):
+    verifier = Verifier.load(prune_run / "model")
     searched, cited = verifier.verify([CLAIM, Query(CLAIM, "q", (3, 5))])
     assert 1 in [each.doc_id for each in searched.evidence + searched.closest]
     assert (cited.id, cited.abstracts_read) == ("q", 2)

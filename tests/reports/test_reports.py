@@ -20,7 +20,9 @@ GRAPH = PrunedGraph([0, 2], [[0.0, 0.5], [0.0, 0.0]])
 
 def evidence(document, label, probabilities, indices):
     sentences = tuple(Sentence(index, document.sentences[index], 0.75) for index in indices)
-    return Evidence(document, dict(zip(LABELS, probabilities, strict=True)), label, sentences, GRAPH)
+    return Evidence(
+        document, dict(zip(LABELS, probabilities, strict=True)), label, sentences, GRAPH
+    )
 
 
 @pytest.fixture

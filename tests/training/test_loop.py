@@ -15,13 +15,6 @@ from jaxverify.training.workdir import locked
 from tests import tiny
 
 
-@pytest.fixture(scope="module")
-def finished(nli_folder, tmp_path_factory):
-    workdir = tmp_path_factory.mktemp("finished")
-    run(tiny.task(nli_folder), "train", workdir)
-    return workdir
-
-
 def history(workdir):
     return tiny.read_jsonl(workdir / "history.jsonl")
 
@@ -34,20 +27,20 @@ def snapshot(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-def test_a_run_leaves_its_record(finished):
-    rows = history(finished)
+def test_a_run_leaves_its_record(prune_run):
+    rows = history(prune_run)
     assert [row["step"] for row in rows] == list(range(1, 15))
     assert {"loss", "retrieval", "stance", "rationale", "l0", "edges_kept"} <= rows[0].keys()
     assert sum(row["loss"] for row in rows[7:]) < sum(row["loss"] for row in rows[:7])
 
-    record = json.loads((finished / "config.json").read_text())
+    record = json.loads((prune_run / "config.json").read_text())
     assert (record["device_count"], record["versions"]["jax"]) == (
         jax.device_count(),
         jax.__version__,
     )
     assert "corpus.jsonl" in record["digests"]
 
-    (events,) = (finished / "tensorboard").iterdir()
+    (events,) = (prune_run / "tensorboard").iterdir()
     data, logged = events.read_bytes(), []
     while data:  # Each record is its length, a checksum, the event and another checksum.
         size = int.from_bytes(data[:8], "little")
@@ -57,26 +50,26 @@ def test_a_run_leaves_its_record(finished):
     assert logged == [row["loss"] for row in rows]
 
 
-def test_the_same_seed_gives_the_same_run(finished, nli_folder, tmp_path, empty_cache):
+def test_the_same_seed_gives_the_same_run(prune_run, nli_folder, tmp_path, empty_cache):
     train(tiny.task(nli_folder), tmp_path)
-    assert history(tmp_path) == history(finished)
-    assert weights(tmp_path) == weights(finished)
+    assert history(tmp_path) == history(prune_run)
+    assert weights(tmp_path) == weights(prune_run)
 
 
-def test_another_seed_gives_another_run(finished, nli_folder, tmp_path):
+def test_another_seed_gives_another_run(prune_run, nli_folder, tmp_path):
     train(tiny.task(nli_folder, {"seed": 1, "max_steps": 1}), tmp_path)
-    assert history(tmp_path)[0]["loss"] != history(finished)[0]["loss"]
+    assert history(tmp_path)[0]["loss"] != history(prune_run)[0]["loss"]
 
 
-def test_a_resumed_run_is_the_same_run(finished, nli_folder, tmp_path, caplog):
+def test_a_resumed_run_is_the_same_run(prune_run, nli_folder, tmp_path, caplog):
     train(tiny.task(nli_folder, {"max_steps": 3}), tmp_path)
     with (tmp_path / "history.jsonl").open("a") as file:
         file.write('{"step": 4, "loss": 0}\n{"step": 5, "lo')  # As a crash would leave it.
     caplog.set_level("INFO", "jaxverify")
     train(tiny.task(nli_folder), tmp_path)
     assert "Resuming from step 3" in caplog.text
-    assert history(tmp_path) == history(finished)
-    assert weights(tmp_path) == weights(finished)
+    assert history(tmp_path) == history(prune_run)
+    assert weights(tmp_path) == weights(prune_run)
 
 
 def test_the_best_checkpoint_is_exported(nli_folder, tmp_path):
@@ -105,7 +98,7 @@ def test_without_validation_the_last_step_is_exported(nli_folder, tmp_path, capl
     assert not (tmp_path / "validation.jsonl").exists()
 
 
-def test_a_non_finite_loss_keeps_the_last_good_checkpoint(finished, nli_folder, tmp_path):
+def test_a_non_finite_loss_keeps_the_last_good_checkpoint(prune_run, nli_folder, tmp_path):
     task = tiny.task(nli_folder, {"checkpoint_every": 2})
     healthy = task.batches
 
@@ -118,9 +111,9 @@ def test_a_non_finite_loss_keeps_the_last_good_checkpoint(finished, nli_folder, 
     task.batches = poisoned
     with pytest.raises(UserError, match=r"non-finite .* at step 4.*checkpoint, step 2, is kept"):
         train(task, tmp_path)
-    assert history(tmp_path) == history(finished)[:3]
+    assert history(tmp_path) == history(prune_run)[:3]
     train(tiny.task(nli_folder), tmp_path)
-    assert history(tmp_path) == history(finished)
+    assert history(tmp_path) == history(prune_run)
 
 
 def test_a_step_donates_the_trained_weights_and_leaves_the_frozen_ones(nli_folder):
@@ -133,15 +126,15 @@ def test_a_step_donates_the_trained_weights_and_leaves_the_frozen_ones(nli_folde
     assert {each.dtype for each in trainer.state.params.values()} == {jnp.dtype("float32")}
 
 
-def test_another_experiment_is_refused_and_nothing_is_overwritten(finished, nli_folder, tmp_path):
+def test_another_experiment_is_refused_and_nothing_is_overwritten(prune_run, nli_folder, tmp_path):
     data = shutil.copytree(SAMPLE_FOLDER, tmp_path / "data")
     tiny.write_jsonl(data / "claims_train.jsonl", tiny.read_jsonl(data / "claims_train.jsonl")[1:])
-    before = snapshot(finished)
+    before = snapshot(prune_run)
     with pytest.raises(
         UserError, match=r"loss\.stance was 1\.0, not 2\.0; claims_train\.jsonl has changed"
     ):
-        train(tiny.task(nli_folder, {"loss.stance": 2.0, "data_dir": str(data)}), finished)
-    assert snapshot(finished) == before
+        train(tiny.task(nli_folder, {"loss.stance": 2.0, "data_dir": str(data)}), prune_run)
+    assert snapshot(prune_run) == before
 
 
 @pytest.mark.parametrize("name", ["config.json", "model"])
@@ -158,11 +151,11 @@ def test_a_workdir_in_use_is_refused(nli_folder, tmp_path):
 
 
 def test_trained_gates_keep_some_edges_and_a_larger_l0_weight_keeps_fewer(
-    finished, nli_folder, tmp_path
+    prune_run, nli_folder, tmp_path
 ):
     run(tiny.task(nli_folder, {"loss.l0": 10.0}), "train", tmp_path)
     light, heavy = (
         tiny.read_jsonl(each / "validation.jsonl")[-1]["edges_kept"]
-        for each in (finished, tmp_path)
+        for each in (prune_run, tmp_path)
     )
     assert 0.05 < heavy < light < 0.95
