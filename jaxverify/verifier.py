@@ -103,7 +103,7 @@ class Verifier:
             searches = [search for _, search in group]
             findings = self.model.find(searches, self._retriever, self.top_k, batch_tokens)
             for (claim_id, search), found in zip(group, findings, strict=True):
-                yield _result(claim_id, search.claim, found, self.model.thresholds)
+                yield _result(claim_id, search.claim, found)
             start, size = start + size, _GROUP
 
 
@@ -120,9 +120,9 @@ def _check_text(claim: str) -> None:
         raise UserError("the claim is not valid UTF-8 text") from None
 
 
-def _result(claim_id: RecordId, claim: str, found: Findings, thresholds: Thresholds) -> Result:
+def _result(claim_id: RecordId, claim: str, found: Findings) -> Result:
     read = [
-        _judge(document, found.scores[document.key], thresholds)
+        _judge(document, found.scores[document.key], found.thresholds)
         for document in found.ranked
         if document.key in found.scores
     ]

@@ -1,10 +1,11 @@
-"""Three logistic regressions that turn the cascade's scores into probabilities.
+"""Logistic regressions that turn the cascade's scores into probabilities.
 
 Each combines models that were trained apart, so it is fitted on claims that none of them saw.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Literal, TypeVar
 
 import numpy as np
 from scipy.special import expit, logit, softmax
@@ -13,25 +14,33 @@ from jaxverify.cascade.reading import Reading
 from jaxverify.data.records import GoldEvidence
 from jaxverify.prune.decoding import DocumentScores
 
-Features = Mapping[str, float]
-Weights = dict[str, float]
+_Relevance = dict[Literal["bias", "excerpt", "glance", "lag"], float]
+_Support = dict[Literal["bias", "excerpt", "alone"], float]
+_Rationale = dict[Literal["bias", "excerpt", "alone", "reranker"], float]
+_Name = TypeVar("_Name", bound=str)
+
 Labelled = Sequence[tuple[Reading, GoldEvidence | None]]
 
 # With fewer examples of either outcome, the starting weights are safer than fitted ones.
 _FEWEST_EXAMPLES = 10
+# Capped, so that no abstract, however strong, can hide other clear evidence.
+_MOST_LAG = 1.0
 
 
 @dataclass(frozen=True)
 class Calibration:
     """Each regression's weights, by feature. The defaults pass on PrunE's own probabilities."""
 
-    relevance: Weights = field(default_factory=lambda: {"excerpt": 1.0})
-    support: Weights = field(default_factory=lambda: {"excerpt": 1.0})
-    rationale: Weights = field(default_factory=lambda: {"excerpt": 1.0})
+    relevance: _Relevance = field(default_factory=lambda: {"excerpt": 1.0})
+    cited_relevance: _Relevance = field(default_factory=lambda: {"excerpt": 1.0})
+    """A document that a claim names is far likelier to be evidence than a retrieved one."""
+    support: _Support = field(default_factory=lambda: {"excerpt": 1.0})
+    rationale: _Rationale = field(default_factory=lambda: {"excerpt": 1.0})
 
     def relevance_of(self, reading: Reading) -> float:
         """The probability that the document is evidence either way."""
-        return _probability(self.relevance, _relevance_features(reading))
+        weights = self.cited_relevance if reading.candidate.cited else self.relevance
+        return _probability(weights, _relevance_features(reading))
 
     def scores(self, reading: Reading) -> DocumentScores:
         relevance = self.relevance_of(reading)
@@ -44,8 +53,10 @@ class Calibration:
         return replace(reading.excerpt, probabilities=probabilities, rationales=rationales)
 
     def fit_relevance(self, labelled: Labelled) -> "Calibration":
-        examples = [(_relevance_features(each), gold is not None) for each, gold in labelled]
-        return replace(self, relevance=_fit(examples) or self.relevance)
+        return replace(self, relevance=_fit_relevance(labelled) or self.relevance)
+
+    def fit_cited_relevance(self, labelled: Labelled) -> "Calibration":
+        return replace(self, cited_relevance=_fit_relevance(labelled) or self.cited_relevance)
 
     def fit_evidence(self, labelled: Labelled) -> "Calibration":
         """The stance and the rationales, from evidence whose sentences were read alone."""
@@ -61,15 +72,20 @@ class Calibration:
         )
 
 
-def _relevance_features(reading: Reading) -> Features:
+def _fit_relevance(labelled: Labelled) -> _Relevance | None:
+    return _fit([(_relevance_features(each), gold is not None) for each, gold in labelled])
+
+
+def _relevance_features(reading: Reading) -> _Relevance:
     return {
         "bias": 1.0,
         "excerpt": _relevance_odds(reading.excerpt),
         "glance": reading.candidate.score,
+        "lag": min(reading.candidate.lag, _MOST_LAG),
     }
 
 
-def _support_features(reading: Reading) -> Features:
+def _support_features(reading: Reading) -> _Support:
     together = alone = _support_odds(reading.excerpt)
     if sentences := reading.alone.values():
         shares = softmax([_relevance_odds(each) for each in sentences])
@@ -77,8 +93,8 @@ def _support_features(reading: Reading) -> Features:
     return {"bias": 1.0, "excerpt": together, "alone": alone}
 
 
-def _rationale_features(reading: Reading) -> dict[int, Features]:
-    features: dict[int, Features] = {}
+def _rationale_features(reading: Reading) -> dict[int, _Rationale]:
+    features: dict[int, _Rationale] = {}
     for index, probability in reading.excerpt.rationales.items():
         together = _log_odds(probability)
         features[index] = {
@@ -102,11 +118,11 @@ def _log_odds(probability: float) -> float:
     return float(logit(np.clip(probability, 1e-6, 1 - 1e-6)))
 
 
-def _probability(weights: Weights, features: Features) -> float:
+def _probability(weights: Mapping[_Name, float], features: Mapping[_Name, float]) -> float:
     return float(expit(sum(weight * features[name] for name, weight in weights.items())))
 
 
-def _fit(examples: Sequence[tuple[Features, bool]]) -> Weights | None:
+def _fit(examples: Sequence[tuple[Mapping[_Name, float], bool]]) -> dict[_Name, float] | None:
     from sklearn.linear_model import LogisticRegression  # Slow to import.
 
     outcomes = [outcome for _, outcome in examples]

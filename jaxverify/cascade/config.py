@@ -21,7 +21,7 @@ class CascadeConfig:
 
     candidates: Positive = 20
     top_k: Positive = 12
-    floor: Share = 0.12
+    floor: Share = 0.18
     excerpt_sentences: Positive = 5
 
 
@@ -41,6 +41,7 @@ class CascadeExperiment(PruneSettings):
 
     system: str = "cascade"
     extra_data_dir: str | None = None
+    extra_dev_pairs: Count = 250
     reranker: RerankerExperiment = field(default_factory=RerankerExperiment)
     cascade: CascadeConfig = CascadeConfig()
     examples: ExamplesConfig = ExamplesConfig()

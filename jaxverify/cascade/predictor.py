@@ -15,6 +15,7 @@ from jaxverify.cascade.reading import Candidate, ExcerptReader, Reading, rank
 from jaxverify.devices import Precision
 from jaxverify.encoders.cache import FrozenStateCache
 from jaxverify.encoders.source import EncoderSource
+from jaxverify.experiment import Share
 from jaxverify.files import atomic_folder
 from jaxverify.prune.batches import Batcher
 from jaxverify.prune.decoding import Thresholds
@@ -31,12 +32,14 @@ class Shortlist(NamedTuple):
     ranked: Sequence[Candidate]
     to_read: Sequence[Candidate]
     over_limit: int
+    cited: bool
 
 
 @dataclass(frozen=True)
 class _SavedSettings:
     cascade: CascadeConfig
     calibration: Calibration
+    cited_threshold: Share
 
 
 @dataclass(frozen=True)
@@ -45,16 +48,18 @@ class TrainedCascade:
     reranker: TrainedReranker
     config: CascadeConfig
     calibration: Calibration = dataclasses.field(default_factory=Calibration)
+    cited_threshold: float = 0.5
+    """The label threshold for a document that the claim names."""
     cache: FrozenStateCache | None = None
     """Only training keeps the frozen layers' output."""
 
     @property
-    def thresholds(self) -> Thresholds:
-        return self.prune.thresholds
-
-    @property
     def retrieval(self) -> RetrievalConfig:
         return self.prune.retrieval
+
+    def thresholds(self, *, cited: bool = False) -> Thresholds:
+        fitted = self.prune.thresholds
+        return dataclasses.replace(fitted, label=self.cited_threshold) if cited else fitted
 
     def check_claim(self, claim: str) -> None:
         self.prune.check_claim(claim)
@@ -92,10 +97,16 @@ class TrainedCascade:
             searches, rank(self.reader(micro_batch_tokens).reranker, claims), strict=True
         ):
             if search.documents is not None:
-                shortlists.append(Shortlist(ranked, ranked, 0))
+                named = [each._replace(cited=True) for each in ranked]
+                shortlists.append(Shortlist(named, named, 0, cited=True))
                 continue
-            plausible = [each for each in ranked if expit(each.score) >= self.config.floor]
-            shortlists.append(Shortlist(ranked, plausible[:top_k], len(plausible[top_k:])))
+            plausible = [
+                each._replace(lag=ranked[0].score - each.score)
+                for each in ranked
+                if expit(each.score) >= self.config.floor
+            ]
+            over_limit = len(plausible[top_k:])
+            shortlists.append(Shortlist(ranked, plausible[:top_k], over_limit, cited=False))
         return shortlists
 
     def reader(self, micro_batch_tokens: int | None) -> ExcerptReader:
@@ -108,7 +119,8 @@ class TrainedCascade:
 
     def may_be_evidence(self, reading: Reading) -> bool:
         """Whether some stance could pass the threshold. If not, further reading is wasted."""
-        return self.calibration.relevance_of(reading) >= self.thresholds.label
+        threshold = self.thresholds(cited=reading.candidate.cited).label
+        return self.calibration.relevance_of(reading) >= threshold
 
     def findings(
         self, shortlists: Sequence[Shortlist], readings: Sequence[Reading]
@@ -122,15 +134,16 @@ class TrainedCascade:
                     each.candidate.document.key: self.calibration.scores(each)
                     for each in itertools.islice(remaining, len(to_read))
                 },
+                self.thresholds(cited=cited),
                 over_limit,
             )
-            for ranked, to_read, over_limit in shortlists
+            for ranked, to_read, over_limit, cited in shortlists
         ]
 
     def save(self, folder: Path, source: EncoderSource, reranker_source: EncoderSource) -> None:
-        settings = dataclasses.asdict(_SavedSettings(self.config, self.calibration))
+        settings = _SavedSettings(self.config, self.calibration, self.cited_threshold)
         with atomic_folder(folder) as draft:
-            self.prune.save(draft, source, **settings)
+            self.prune.save(draft, source, **dataclasses.asdict(settings))
             self.reranker.save(draft / _RERANKER_FOLDER, reranker_source)
 
     @classmethod
@@ -150,4 +163,5 @@ class TrainedCascade:
             TrainedReranker.load(reranker, precision=precision, encoder=reranker_encoder),
             settings.cascade,
             settings.calibration,
+            settings.cited_threshold,
         )

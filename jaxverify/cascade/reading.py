@@ -23,11 +23,15 @@ class Candidate(NamedTuple):
     document: Document
     score: float
     """The reranker's log-odds that the document is evidence."""
+    cited: bool = False
+    """Whether the claim named the document, rather than a search finding it."""
+    lag: float = 0.0
+    """How far `score` is behind that of the search's best document."""
 
 
 @dataclass(frozen=True)
 class Reading:
-    """All that the models made of one claim and one document. The corpus plays no part in it."""
+    """All that the models made of one claim and one document."""
 
     candidate: Candidate
     sentence_scores: Float[np.ndarray, "sentences"]

@@ -12,10 +12,10 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from jaxverify.cascade.config import CascadeExperiment
 from jaxverify.cascade.predictor import TrainedCascade
 from jaxverify.cascade.sampling import ExcerptSampler
-from jaxverify.cascade.validation import calibrate, measure
+from jaxverify.cascade.validation import calibrate, calibrate_cited, measure
 from jaxverify.data.dataset import load_dataset
 from jaxverify.data.extra import load_extra_data
-from jaxverify.data.records import Claim
+from jaxverify.data.records import Claim, judged_pairs
 from jaxverify.encoders.cache import FrozenStateCache, frozen_state_cache
 from jaxverify.encoders.source import EncoderSource, find_encoder, local_copy
 from jaxverify.epochs import Epochs
@@ -75,7 +75,7 @@ class CascadeTask:
         if not self.config.extra_data_dir:
             _log.info("Training on one data set. The shipped model adds --config.extra_data_dir.")
         self._ranking.prepare()
-        for claims in (*self._data.splits.values(), self._extra.train):
+        for claims in (*self._data.splits.values(), self._extra.train, self._extra.dev):
             for claim in claims:
                 self._reader.claim_ids(claim.text)
 
@@ -108,7 +108,11 @@ class CascadeTask:
         return self._calibrated(model)[1]
 
     def export(self, model: Prune, validation: Scalars | None, folder: Path) -> None:
-        cascade, _ = self._calibrated(model)
+        config, (cascade, _) = self.config, self._calibrated(model)
+        claims = self._data.splits["validation"][: config.max_eval_examples]
+        pairs = judged_pairs(claims, self._data.corpus)
+        pairs += self._extra.dev_pairs(config.extra_dev_pairs)[: config.max_eval_examples]
+        cascade = calibrate_cited(cascade, pairs, self._retriever, config.micro_batch_tokens)
         cascade.save(folder, self._source, self._ranking.source)
 
     def evaluate(self, folder: Path, split: str) -> Results:
@@ -122,10 +126,10 @@ class CascadeTask:
         searches = [Search(claim.text) for claim in claims]
         findings = cascade.find(searches, self._retriever, None, config.micro_batch_tokens)
         scores = [each.scores for each in findings]
-        rows = list(map(dataclasses.asdict, decode_claims(claims, scores, cascade.thresholds)))
+        rows = list(map(dataclasses.asdict, decode_claims(claims, scores, cascade.thresholds())))
         if split == "test":
             return Results(rows, {})
-        metrics = measure(claims, scores, cascade.thresholds)
+        metrics = measure(claims, scores, cascade.thresholds())
         return Results(rows, {**metrics, "protocol": "open", "split": split, "claims": len(claims)})
 
     @functools.cached_property
@@ -165,5 +169,5 @@ class CascadeTask:
             return cascade, None
         claims = self._claims("validation")
         cascade, scores = calibrate(cascade, claims, self._retriever, config.micro_batch_tokens)
-        metrics = measure(claims, scores, cascade.thresholds)
+        metrics = measure(claims, scores, cascade.thresholds())
         return cascade, {"score": mean_f1(metrics), **metrics}

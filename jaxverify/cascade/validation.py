@@ -6,19 +6,24 @@ from collections.abc import Sequence
 import numpy as np
 
 from jaxverify.cascade.predictor import TrainedCascade
-from jaxverify.data.records import LABELS, Claim
+from jaxverify.data.records import LABELS, Claim, Document
 from jaxverify.metrics.calibration import expected_calibration_error
 from jaxverify.metrics.scifact import scifact_metrics
 from jaxverify.prune.decoding import (
     THRESHOLD_GRID,
     ClaimScores,
     Thresholds,
+    decode,
     decode_claims,
     edges_kept,
     fit_thresholds,
 )
 from jaxverify.prune.findings import Search
 from jaxverify.retrieval.retriever import Retriever
+
+# With calibrated probabilities, F1 peaks at a threshold of half that F1. A higher one that wins on
+# a small validation set wins by chance.
+_LABEL_GRID = tuple(each for each in THRESHOLD_GRID if each < 0.5)
 
 
 def calibrate(
@@ -47,8 +52,37 @@ def calibrate(
 
     cascade = dataclasses.replace(cascade, calibration=calibration)
     scores = [each.scores for each in cascade.findings(shortlists, readings)]
-    prune = dataclasses.replace(cascade.prune, thresholds=fit_thresholds(claims, scores))
+    thresholds = fit_thresholds(claims, scores, _LABEL_GRID)
+    prune = dataclasses.replace(cascade.prune, thresholds=thresholds)
     return dataclasses.replace(cascade, prune=prune), scores
+
+
+def calibrate_cited(
+    cascade: TrainedCascade,
+    pairs: Sequence[tuple[Claim, Document]],
+    retriever: Retriever,
+    micro_batch_tokens: int | None,
+) -> TrainedCascade:
+    """Fits relevance, and the label threshold with the best macro F1, for claims with `doc_ids`."""
+    from sklearn.metrics import f1_score  # Slow to import.
+
+    if not (pairs := [pair for pair in pairs if pair[1].has_text]):
+        return cascade
+    searches = [Search(claim.text, [document]) for claim, document in pairs]
+    shortlists = cascade.shortlist(searches, retriever, None, micro_batch_tokens)
+    readings = cascade.reader(micro_batch_tokens).read([each.to_read[0] for each in shortlists])
+    gold = [claim.evidence.get(document.key) for claim, document in pairs]
+    calibration = cascade.calibration.fit_cited_relevance(list(zip(readings, gold, strict=True)))
+    scores = list(map(calibration.scores, readings))
+
+    def macro_f1(threshold: float) -> float:
+        decoded = [decode(each, Thresholds(label=threshold)) for each in scores]
+        predicted = [each.label if each else "NOT_ENOUGH_INFO" for each in decoded]
+        labels = [claim.label(document.key) for claim, document in pairs]
+        return float(f1_score(labels, predicted, average="macro"))
+
+    threshold = max(THRESHOLD_GRID, key=macro_f1)
+    return dataclasses.replace(cascade, calibration=calibration, cited_threshold=threshold)
 
 
 def measure(

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from jaxverify.data.dataset import load_dataset
-from jaxverify.data.records import Claim, Corpus, Document
+from jaxverify.data.records import Claim, Corpus, Document, judged_pairs
 
 
 @dataclass(frozen=True)
@@ -13,10 +13,17 @@ class ExtraData:
 
     corpus: Corpus = field(default_factory=dict)
     train: Sequence[Claim] = ()
+    dev: Sequence[Claim] = ()
     digests: Mapping[str, str] = field(default_factory=dict)
 
     def training_pairs(self) -> list[tuple[Claim, Document]]:
-        return [(claim, self.corpus[key]) for claim in self.train for key in claim.documents]
+        return judged_pairs(self.train, self.corpus)
+
+    def dev_pairs(self, most: int) -> list[tuple[Claim, Document]]:
+        """Spread evenly over the file."""
+        pairs = judged_pairs(self.dev, self.corpus)
+        count = min(most, len(pairs))
+        return [pairs[number * len(pairs) // count] for number in range(count)]
 
 
 def load_extra_data(folder: str | None) -> ExtraData:
@@ -30,5 +37,6 @@ def load_extra_data(folder: str | None) -> ExtraData:
     return ExtraData(
         data.corpus,
         [claim for claim in data.splits["train"] if claim.text.casefold() not in held_out],
+        data.splits["dev"],
         {f"extra/{name}": digest for name, digest in data.digests.items()},
     )

@@ -78,6 +78,10 @@ class Claim:
         return self.evidence[key].sentences if key in self.evidence else frozenset()
 
 
+def judged_pairs(claims: Sequence[Claim], corpus: Corpus) -> list[tuple[Claim, Document]]:
+    return [(claim, corpus[key]) for claim in claims for key in claim.documents]
+
+
 @dataclass(frozen=True)
 class PredictedEvidence:
     """A predicted stance and its rationale sentences, the most confident first."""

@@ -87,13 +87,17 @@ def decode_claims(
     ]
 
 
-def fit_thresholds(claims: Sequence[Claim], scores: Sequence[ClaimScores]) -> Thresholds:
+def fit_thresholds(
+    claims: Sequence[Claim],
+    scores: Sequence[ClaimScores],
+    label_grid: Sequence[float] = THRESHOLD_GRID,
+) -> Thresholds:
     """The pair with the best mean F1, on a grid kept coarse because validation sets are small.
 
     Ties go to the pair nearest the middle.
     """
     return max(
-        itertools.starmap(Thresholds, itertools.product(THRESHOLD_GRID, repeat=2)),
+        itertools.starmap(Thresholds, itertools.product(label_grid, THRESHOLD_GRID)),
         key=lambda each: mean_f1(scifact_metrics(claims, decode_claims(claims, scores, each))),
     )
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from jaxverify.data.records import Document
-from jaxverify.prune.decoding import ClaimScores
+from jaxverify.prune.decoding import ClaimScores, Thresholds
 
 
 class Search(NamedTuple):
@@ -18,5 +18,6 @@ class Findings(NamedTuple):
     """The documents that were considered, best first."""
     scores: ClaimScores
     """For those of them that were read."""
+    thresholds: Thresholds
     over_limit: int = 0
     """How many more would have been read with a higher `top_k`."""

@@ -74,7 +74,10 @@ class TrainedPrune:
         featurizer = LexicalFeaturizer(retriever) if self.model.config.lexical_prior else None
         batcher = Batcher(self.reader, featurizer, None, micro_batch_tokens)
         scores = score_documents(self.model, batcher, claims)
-        return list(map(Findings, (documents for _, documents in claims), scores))
+        return [
+            Findings(documents, each, self.thresholds)
+            for (_, documents), each in zip(claims, scores, strict=True)
+        ]
 
     def save(self, folder: Path, source: EncoderSource, **more_settings: object) -> None:
         settings = _SavedSettings(self.model.config, self.reader.config, self.retrieval)

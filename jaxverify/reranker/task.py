@@ -43,7 +43,7 @@ class RerankerTask:
         return self._epochs.steps_per_epoch
 
     def prepare(self) -> None:
-        for claims in (*self._data.splits.values(), self._extra.train):
+        for claims in (*self._data.splits.values(), self._extra.train, self._extra.dev):
             for claim in claims:
                 self._reader.claim_ids(claim.text)
 

@@ -17,8 +17,10 @@ def scores(relevance, support=0.5, rationales=None):
     return DocumentScores(probabilities, rationales or {0: 0.5}, 0, 0)
 
 
-def reading(excerpt, glance=0.0, alone=None):
-    return Reading(Candidate("claim", DOCUMENT, glance), np.zeros(2), excerpt, alone or {})
+def reading(excerpt, glance=0.0, alone=None, **candidate):
+    return Reading(
+        Candidate("claim", DOCUMENT, glance, **candidate), np.zeros(2), excerpt, alone or {}
+    )
 
 
 def test_without_fitting_prunes_own_probabilities_pass_through():
@@ -51,6 +53,19 @@ def test_fitting_tames_an_overconfident_model():
     fitted = Calibration().fit_relevance(labelled[:2000])
     assert fitted.relevance["excerpt"] == pytest.approx(1 / 3, abs=0.04)
     assert error(fitted) < 0.05 < 0.1 < error(Calibration())
+
+
+def test_a_cited_document_has_its_own_odds():
+    calibration = Calibration(relevance={"bias": -1.0}, cited_relevance={"bias": 2.0})
+    found, cited = (reading(scores(0.5), cited=each) for each in (False, True))
+    assert calibration.relevance_of(found) == pytest.approx(expit(-1))
+    assert calibration.relevance_of(cited) == pytest.approx(expit(2))
+
+
+def test_lagging_behind_the_best_abstract_costs_only_so_much():
+    calibration = Calibration(relevance={"lag": -2.0})
+    relevance = [calibration.relevance_of(reading(scores(0.5), lag=each)) for each in (0, 0.5, 9)]
+    assert relevance == pytest.approx(expit([0, -1, -2]))
 
 
 def test_a_handful_of_examples_changes_nothing():

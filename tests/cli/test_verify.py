@@ -49,8 +49,8 @@ def test_the_command_predicts_what_training_scored_without_any_label(
         assert rows(verify("--claims", claims, "--format=scifact")) == expected
 
 
-def test_probabilities_do_not_depend_on_the_corpus(verify, tmp_path):
-    (searched,) = map(probabilities, rows(verify(CLAIM, "--format=jsonl")))
+def test_the_best_abstracts_probabilities_do_not_depend_on_the_corpus(verify, tmp_path):
+    (searched,) = map(probabilities, rows(verify(CLAIM, "--top-k=1", "--format=jsonl")))
     doc_id = next(iter(searched))
     line = next(d for d in tiny.read_jsonl(SAMPLE_FOLDER / "corpus.jsonl") if d["doc_id"] == doc_id)
     corpus = tiny.write_jsonl(tmp_path / "one.jsonl", [line])
@@ -66,6 +66,14 @@ def test_doc_ids_are_all_read_and_top_k_limits_only_a_search(verify, tmp_path):
     assert (cited["id"], set(probabilities(cited))) == (1, {17, 18, 24})
     assert (searched["id"], searched["abstracts_read"]) == (2, 2)
     assert searched["abstracts_over_limit"] > 0
+
+
+def test_a_cited_document_has_its_own_threshold(model):
+    manifest = json.loads((model / "model.json").read_text())
+    manifest["thresholds"]["label"], manifest["config"]["cited_threshold"] = 1.0, 0.0
+    (model / "model.json").write_text(json.dumps(manifest))
+    searched, cited = Verifier.load(model).verify([CLAIM, Query(CLAIM, doc_ids=(1,))])
+    assert (searched.evidence, [each.doc_id for each in cited.evidence]) == ((), [1])
 
 
 def test_the_extension_of_the_output_picks_the_format(verify, tmp_path):
