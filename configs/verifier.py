@@ -1,4 +1,11 @@
-"""The model that ships with jaxverify."""
+"""The model that ships with jaxverify: a reranker, then PrunE on the sentences that it picks.
+
+python -m jaxverify.main --config=configs/verifier.py --config.extra_data_dir=HEALTHVER
+
+HEALTHVER is a folder with HealthVer in SciFact's format. The run takes about 90 minutes on two
+cores. It scored 0.599 abstract label-only F1 and 0.429 sentence selection+label F1 on SciFact dev;
+see docs/results.md.
+"""
 
 from ml_collections import ConfigDict
 
