@@ -34,14 +34,14 @@ def test_an_undecided_stance_is_not_predicted():
 def test_the_most_relevant_passage_gives_the_label():
     def passage(sentences, relevance, support, rationales):
         stance = np.log([support, 1 - support])
-        outputs = PassageOutputs(
-            logit(relevance), stance, logit(rationales), None, np.ones(2), 0, 6
-        )
+        gates = np.array([[[0, relevance, 0], [1, 0, 0], [0, 0, 0]]])
+        outputs = PassageOutputs(logit(relevance), stance, logit(rationales), None, gates, 0, 6)
         return Passage("", None, [], [], sentences), outputs
 
     # Sentence 1 is split between the passages, and the last logit is padding.
     parts = [passage([0, 1], 0.2, 0.6, [0.9, 0.9]), passage([1, 2], 0.8, 0.25, [0.3, 0.7, 0.99])]
     merged = merge_passages(*zip(*parts, strict=True))
+    assert merged.graph == ([1, 2], [[0, 0.8], [1, 0]])
     assert merged.probabilities == pytest.approx([0.2, 0.6, 0.2])
     assert merged.rationales == pytest.approx({0: 0.9 * 0.08 / 0.6, 1: 0.3, 2: 0.7})
 
