@@ -7,6 +7,8 @@ from typing import Literal
 from jaxverify.data.records import Document, PrunedGraph, RecordId
 
 Verdict = Literal["SUPPORT", "CONTRADICT", "MIXED", "NOT_ENOUGH_INFO"]
+CLOSEST = 3
+"""How many abstracts are shown for a claim without evidence."""
 
 
 @dataclass(frozen=True)

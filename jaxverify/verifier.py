@@ -15,7 +15,7 @@ from jaxverify.errors import UserError
 from jaxverify.prune.decoding import DocumentScores, Thresholds, decode
 from jaxverify.prune.findings import Findings, Search
 from jaxverify.prune.predictor import TrainedPrune
-from jaxverify.results import Abstract, Evidence, Result, Results, Sentence
+from jaxverify.results import CLOSEST, Abstract, Evidence, Result, Results, Sentence
 from jaxverify.retrieval.retriever import Retriever
 from jaxverify.saved_model import SavedModel
 
@@ -24,7 +24,6 @@ MAX_CLAIM_CHARACTERS = 4000
 
 Claims = str | Iterable[str | Query | Mapping[str, Any]]
 
-_CLOSEST = 3
 # Claims are read in groups, to fill batches. The first is small, so that results start early.
 _FIRST_GROUP, _GROUP = 8, 32
 _FEW_CLAIMS, _FEW_CLAIMS_BATCH_TOKENS = 4, 256
@@ -133,7 +132,7 @@ def _result(claim_id: RecordId, claim: str, found: Findings) -> Result:
         claim_id,
         claim,
         evidence=tuple(sorted(evidence, key=lambda each: -each.probability)),
-        closest=(*others, *unread[: max(_CLOSEST - len(read), 0)]),
+        closest=(*others, *unread[: max(CLOSEST - len(read), 0)]),
         abstracts_read=len(read),
         abstracts_over_limit=found.over_limit,
     )

@@ -32,7 +32,6 @@ class Shortlist(NamedTuple):
     ranked: Sequence[Candidate]
     to_read: Sequence[Candidate]
     over_limit: int
-    cited: bool
 
 
 @dataclass(frozen=True)
@@ -98,7 +97,7 @@ class TrainedCascade:
         ):
             if search.documents is not None:
                 named = [each._replace(cited=True) for each in ranked]
-                shortlists.append(Shortlist(named, named, 0, cited=True))
+                shortlists.append(Shortlist(named, named, 0))
                 continue
             plausible = [
                 each._replace(lag=ranked[0].score - each.score)
@@ -106,7 +105,7 @@ class TrainedCascade:
                 if expit(each.score) >= self.config.floor
             ]
             over_limit = len(plausible[top_k:])
-            shortlists.append(Shortlist(ranked, plausible[:top_k], over_limit, cited=False))
+            shortlists.append(Shortlist(ranked, plausible[:top_k], over_limit))
         return shortlists
 
     def reader(self, micro_batch_tokens: int | None) -> ExcerptReader:
@@ -134,10 +133,10 @@ class TrainedCascade:
                     each.candidate.document.key: self.calibration.scores(each)
                     for each in itertools.islice(remaining, len(to_read))
                 },
-                self.thresholds(cited=cited),
+                self.thresholds(cited=any(each.cited for each in to_read)),
                 over_limit,
             )
-            for ranked, to_read, over_limit, cited in shortlists
+            for ranked, to_read, over_limit in shortlists
         ]
 
     def save(self, folder: Path, source: EncoderSource, reranker_source: EncoderSource) -> None:

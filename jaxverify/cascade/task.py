@@ -3,35 +3,29 @@
 import dataclasses
 import functools
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
-
-from jaxtyping import Array, Float, PRNGKeyArray
 
 from jaxverify.cascade.config import CascadeExperiment
 from jaxverify.cascade.predictor import TrainedCascade
 from jaxverify.cascade.sampling import ExcerptSampler
 from jaxverify.cascade.validation import calibrate, calibrate_cited, measure
-from jaxverify.data.dataset import load_dataset
 from jaxverify.data.extra import load_extra_data
-from jaxverify.data.records import Claim, judged_pairs
+from jaxverify.data.records import judged_pairs
 from jaxverify.encoders.cache import FrozenStateCache, frozen_state_cache
-from jaxverify.encoders.source import EncoderSource, find_encoder, local_copy
+from jaxverify.encoders.source import local_copy
 from jaxverify.epochs import Epochs
 from jaxverify.errors import UserError
 from jaxverify.experiment import parse_settings
 from jaxverify.metrics.scifact import mean_f1
 from jaxverify.prune.batches import Batcher
-from jaxverify.prune.building import new_model, new_reader
 from jaxverify.prune.decoding import Thresholds, decode_claims
 from jaxverify.prune.findings import Search
-from jaxverify.prune.inputs import PassageInputs, PassageTargets
-from jaxverify.prune.loss import prune_loss
 from jaxverify.prune.model import Prune
-from jaxverify.prune.passages import PassageReader
 from jaxverify.prune.predictor import TrainedPrune
 from jaxverify.prune.sampling import LabelledPassage, training_examples
+from jaxverify.prune.stage import PruneStage
 from jaxverify.reranker.predictor import TrainedReranker
 from jaxverify.reranker.task import RerankerTask
 from jaxverify.retrieval.retriever import RetrievalConfig, Retriever
@@ -41,22 +35,21 @@ from jaxverify.task import Examples, Results, Scalars, Stage
 _log = logging.getLogger(__name__)
 
 
-class CascadeTask:
+class CascadeTask(PruneStage[CascadeExperiment]):
     """Implements `jaxverify.task.StagedTask`."""
 
     def __init__(self, values: dict[str, Any]) -> None:
-        self.config = config = parse_settings(values, CascadeExperiment)
+        config = parse_settings(values, CascadeExperiment)
         if config.model.lexical_prior:
             raise UserError(
                 "the verifier has no model.lexical_prior: its scores would depend on the corpus"
             )
-        self._data = load_dataset(config.data_dir, config.validation_share)
+        super().__init__(config)
         self._extra = load_extra_data(config.extra_data_dir)
         self._retriever = Retriever(self._data.corpus, RetrievalConfig("bm25"))
         self._ranking = RerankerTask(
             config.reranker_stage(), self._data, self._extra, self._retriever
         )
-        self._claims(config.eval_split)  # An empty split must not wait for training to end.
 
     @property
     def earlier_stages(self) -> Mapping[str, Stage]:
@@ -88,21 +81,9 @@ class CascadeTask:
             micro_batch_tokens=config.micro_batch_tokens,
         )
 
-    def create_model(self) -> Prune:
-        return new_model(self._source, self.config)
-
-    def parameter_group(self, model: Prune, name: str) -> str | None:
-        return model.parameter_group(name)
-
     def batches(self, model: Prune, steps: range) -> Iterator[Examples]:
         batcher = Batcher(self._reader, None, self._cache(model), self.config.micro_batch_tokens)
         return training_examples(model, batcher, self._epochs, steps)
-
-    def loss(
-        self, model: Prune, example: tuple[PassageInputs, PassageTargets], key: PRNGKeyArray
-    ) -> dict[str, Float[Array, ""]]:
-        inputs, targets = example
-        return prune_loss(model(inputs, key), targets, inputs.node_mask, self.config.loss)
 
     def validate(self, model: Prune) -> Scalars | None:
         return self._calibrated(model)[1]
@@ -133,14 +114,6 @@ class CascadeTask:
         return Results(rows, {**metrics, "protocol": "open", "split": split, "claims": len(claims)})
 
     @functools.cached_property
-    def _source(self) -> EncoderSource:
-        return find_encoder(self.config.encoder)
-
-    @functools.cached_property
-    def _reader(self) -> PassageReader:
-        return new_reader(self._source, self.config.reading)
-
-    @functools.cached_property
     def _epochs(self) -> Epochs[LabelledPassage]:
         config, claims = self.config, self._data.splits["train"]
         extra = self._extra.training_pairs()
@@ -153,9 +126,6 @@ class CascadeTask:
             batch_size=config.batch_size,
             seed=config.seed,
         )
-
-    def _claims(self, split: str) -> Sequence[Claim]:
-        return self._data.claims(split)[: self.config.max_eval_examples]
 
     def _cache(self, model: Prune) -> FrozenStateCache | None:
         return frozen_state_cache(model.encoder, self._source.digest)

@@ -23,16 +23,6 @@ class Dataset:
     """`train`, `validation` (perhaps empty), `dev` and, if the folder has it, `test`."""
     digests: Mapping[str, str]
 
-    def claims(self, split: str) -> Sequence[Claim]:
-        if not (claims := self.splits.get(split)):
-            remedy = (
-                "the data has no claims_test.jsonl"
-                if split == "test"
-                else "raise --config.validation_share"
-            )
-            raise UserError(f"there are no {split} claims: {remedy}")
-        return claims
-
 
 def load_dataset(data_dir: str | None, validation_share: float) -> Dataset:
     """Loads `data_dir`, or SciFact itself when there is none."""

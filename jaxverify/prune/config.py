@@ -7,7 +7,14 @@ from ml_collections import ConfigDict
 from msgspec import Meta
 
 from jaxverify.encoders import TuningConfig
-from jaxverify.experiment import Experiment, OptimizerConfig, Positive, Weight, to_config_dict
+from jaxverify.experiment import (
+    Count,
+    Experiment,
+    OptimizerConfig,
+    Positive,
+    Weight,
+    to_config_dict,
+)
 from jaxverify.layers.gat import Weighting
 from jaxverify.layers.gates import HardConcrete
 from jaxverify.retrieval.protocols import Protocol
@@ -54,7 +61,7 @@ class LossConfig:
 @dataclass(frozen=True)
 class NegativesConfig:
     pool: Positive = 150
-    per_claim: Annotated[int, Meta(ge=0)] = 12
+    per_claim: Count = 12
     correct_prior: bool = False
 
 

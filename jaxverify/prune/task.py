@@ -6,17 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from jaxtyping import Array, Float, PRNGKeyArray
-
-from jaxverify.data.dataset import load_dataset
 from jaxverify.data.records import Claim
 from jaxverify.encoders.cache import frozen_state_cache
-from jaxverify.encoders.source import EncoderSource, find_encoder, local_copy
+from jaxverify.encoders.source import local_copy
 from jaxverify.errors import UserError
 from jaxverify.experiment import parse_settings
 from jaxverify.metrics.scifact import mean_f1, scifact_metrics
 from jaxverify.prune.batches import Batcher
-from jaxverify.prune.building import new_model, new_reader
 from jaxverify.prune.config import PruneExperiment
 from jaxverify.prune.decoding import (
     ClaimScores,
@@ -25,27 +21,25 @@ from jaxverify.prune.decoding import (
     edges_kept,
     fit_thresholds,
 )
-from jaxverify.prune.inputs import PassageInputs, PassageTargets
 from jaxverify.prune.lexical import LexicalFeaturizer
-from jaxverify.prune.loss import prune_loss
 from jaxverify.prune.model import Prune
 from jaxverify.prune.passages import PassageReader
 from jaxverify.prune.predictor import TrainedPrune, score_documents
 from jaxverify.prune.sampling import PassageSampler, training_examples
+from jaxverify.prune.stage import PruneStage
 from jaxverify.retrieval.protocols import Protocol, candidates
 from jaxverify.retrieval.retriever import Retriever
 from jaxverify.saved_model import SavedModel
 from jaxverify.task import Examples, Results, Scalars
 
 
-class PruneTask:
+class PruneTask(PruneStage[PruneExperiment]):
     """Implements `jaxverify.task.Task`."""
 
     def __init__(self, values: dict[str, Any]) -> None:
-        self.config = config = parse_settings(values, PruneExperiment)
-        self._data = load_dataset(config.data_dir, config.validation_share)
+        config = parse_settings(values, PruneExperiment)
+        super().__init__(config)
         self._retriever = Retriever(self._data.corpus, config.retrieval)
-        self._claims(config.eval_split)  # An empty split must not wait for training to end.
 
     @property
     def digests(self) -> Mapping[str, str]:
@@ -61,21 +55,9 @@ class PruneTask:
             for claim in claims:
                 self._reader.claim_ids(claim.text)
 
-    def create_model(self) -> Prune:
-        return new_model(self._source, self.config)
-
-    def parameter_group(self, model: Prune, name: str) -> str | None:
-        return model.parameter_group(name)
-
     def batches(self, model: Prune, steps: range) -> Iterator[Examples]:
         batcher = self._batcher(model, self._reader, self._source.digest)
         return training_examples(model, batcher, self._sampler, steps)
-
-    def loss(
-        self, model: Prune, example: tuple[PassageInputs, PassageTargets], key: PRNGKeyArray
-    ) -> dict[str, Float[Array, ""]]:
-        inputs, targets = example
-        return prune_loss(model(inputs, key), targets, inputs.node_mask, self.config.loss)
 
     def validate(self, model: Prune) -> Scalars | None:
         if not self._data.splits["validation"]:
@@ -125,20 +107,9 @@ class PruneTask:
         return Results(rows, metrics)
 
     @functools.cached_property
-    def _source(self) -> EncoderSource:
-        return find_encoder(self.config.encoder)
-
-    @functools.cached_property
-    def _reader(self) -> PassageReader:
-        return new_reader(self._source, self.config.reading)
-
-    @functools.cached_property
     def _sampler(self) -> PassageSampler:
         claims = self._data.splits["train"]
         return PassageSampler(claims, self._retriever, self._reader, self.config)
-
-    def _claims(self, split: str) -> Sequence[Claim]:
-        return self._data.claims(split)[: self.config.max_eval_examples]
 
     def _batcher(self, model: Prune, reader: PassageReader, encoder_digest: str) -> Batcher:
         featurizer = LexicalFeaturizer(self._retriever) if model.config.lexical_prior else None

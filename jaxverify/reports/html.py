@@ -7,7 +7,7 @@ import jinja2
 
 import jaxverify
 from jaxverify.reports import graph, wording
-from jaxverify.results import Result
+from jaxverify.results import CLOSEST, Result
 
 
 def html_report(results: Iterable[Result]) -> Iterator[str]:
@@ -38,5 +38,7 @@ def _template(name: str) -> jinja2.Template:
         draw=graph.draw,
         points=lambda points: " ".join(f"{each.real:.1f},{each.imag:.1f}" for each in points),
     )
-    environment.globals.update(version=jaxverify.__version__, node_radius=graph.NODE_RADIUS)
+    environment.globals.update(
+        version=jaxverify.__version__, node_radius=graph.NODE_RADIUS, closest=CLOSEST
+    )
     return environment.get_template(name)

@@ -4,10 +4,9 @@ import textwrap
 from collections.abc import Iterable, Iterator
 
 from jaxverify.reports.wording import percent, printable, summary, title
-from jaxverify.results import Abstract, Result
+from jaxverify.results import CLOSEST, Abstract, Result
 
 _COLOURS = {"SUPPORT": "1;32", "CONTRADICT": "1;31", "MIXED": "1;33", "NOT_ENOUGH_INFO": "1"}
-_CLOSEST = 3
 
 
 def text_report(
@@ -31,7 +30,7 @@ def _lines(result: Result) -> Iterator[tuple[str, str]]:
     if not result.evidence and result.closest:
         yield "", ""
         yield "  ", "Closest abstracts:"
-        for abstract in result.closest[:_CLOSEST]:
+        for abstract in result.closest[:CLOSEST]:
             yield "    - ", _heading(abstract)
 
 

@@ -1,0 +1,78 @@
+"""What every task that trains a PrunE model has: its data, encoder, reader, model and loss."""
+
+import functools
+from collections.abc import Sequence
+from typing import Generic, TypeVar
+
+from flax import nnx
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from jaxverify.data.dataset import load_dataset
+from jaxverify.data.records import Claim
+from jaxverify.devices import compute_dtype
+from jaxverify.encoders import load_encoder
+from jaxverify.encoders.source import EncoderSource, find_encoder
+from jaxverify.encoders.tokenizer import load_tokenizer
+from jaxverify.errors import UserError
+from jaxverify.prune.config import PruneSettings
+from jaxverify.prune.inputs import PassageInputs, PassageTargets
+from jaxverify.prune.loss import prune_loss
+from jaxverify.prune.model import Prune
+from jaxverify.prune.passages import PassageReader
+from jaxverify.prune.priors import nli_label_order
+
+_Config = TypeVar("_Config", bound=PruneSettings)
+
+
+class PruneStage(Generic[_Config]):
+    def __init__(self, config: _Config) -> None:
+        self.config = config
+        self._data = load_dataset(config.data_dir, config.validation_share)
+        self._claims(config.eval_split)  # An empty split must not wait for training to end.
+
+    def create_model(self) -> Prune:
+        config, rngs = self.config, nnx.Rngs(self.config.seed)
+        if config.model.nli_prior:
+            # Says what to do, where loading would only report a missing classifier.
+            nli_label_order(self._source.config.labels)
+        encoder = load_encoder(
+            self._source,
+            config.tuning,
+            with_classifier=config.model.nli_prior,
+            dtype=compute_dtype(config.precision),
+            rngs=rngs,
+        )
+        return Prune(encoder, config.model, rngs=rngs)
+
+    def parameter_group(self, model: Prune, name: str) -> str | None:
+        return model.parameter_group(name)
+
+    def loss(
+        self, model: Prune, example: tuple[PassageInputs, PassageTargets], key: PRNGKeyArray
+    ) -> dict[str, Float[Array, ""]]:
+        inputs, targets = example
+        return prune_loss(model(inputs, key), targets, inputs.node_mask, self.config.loss)
+
+    @functools.cached_property
+    def _source(self) -> EncoderSource:
+        return find_encoder(self.config.encoder)
+
+    @functools.cached_property
+    def _reader(self) -> PassageReader:
+        reading, limit = self.config.reading, self._source.config.max_tokens
+        if limit and reading.window_tokens > limit:
+            raise UserError(
+                f"{self._source.name} reads {limit} tokens at most; "
+                f"pass --config.reading.window_tokens={limit}"
+            )
+        return PassageReader(load_tokenizer(self._source.folder), reading)
+
+    def _claims(self, split: str) -> Sequence[Claim]:
+        if not (claims := self._data.splits.get(split)):
+            remedy = (
+                "the data has no claims_test.jsonl"
+                if split == "test"
+                else "raise --config.validation_share"
+            )
+            raise UserError(f"there are no {split} claims: {remedy}")
+        return claims[: self.config.max_eval_examples]
