@@ -2,6 +2,7 @@
 
 import collections
 import functools
+import itertools
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -19,6 +20,9 @@ from jaxverify.files import cache_folder
 Item = TypeVar("Item")
 Precision = Literal["auto", "float32", "bfloat16"]
 
+_FIRST_GROUP = 8
+_FEW_ITEMS, _FEW_ITEMS_BATCH_TOKENS = 4, 256
+
 
 class Shape(NamedTuple):
     """The padded size of one example."""
@@ -26,6 +30,7 @@ class Shape(NamedTuple):
     windows: int
     length: int
     nodes: int = 0
+    depth: int = 0
 
     @property
     def tokens(self) -> int:
@@ -62,6 +67,17 @@ def stack_examples(examples: Sequence[PyTree], rows: int) -> PyTree:
     """Stacks examples of one shape. Spare rows repeat the first, so they stay finite."""
     padded = [*examples, *[examples[0]] * (rows - len(examples))]
     return jax.tree.map(lambda *leaves: np.stack(leaves), *padded)
+
+
+def in_groups(items: Sequence[Item], size: int) -> Iterator[tuple[Sequence[Item], int | None]]:
+    """Groups that fill batches, after a small one so that results start early.
+
+    Each comes with its `micro_batch_tokens`: a few items would leave full batches mostly empty.
+    """
+    batch_tokens = _FEW_ITEMS_BATCH_TOKENS if len(items) <= _FEW_ITEMS else None
+    starts = [0, *range(_FIRST_GROUP, len(items), size), len(items)] if items else []
+    for start, end in itertools.pairwise(starts):
+        yield items[start:end], batch_tokens
 
 
 def prefetch(items: Iterable[Item]) -> Iterator[Item]:
@@ -107,6 +123,14 @@ def map_examples(
             for row, position in enumerate(chunk):
                 yield position, jax.tree.map(operator.itemgetter(row), outputs)
             progress.update(len(chunk))
+
+
+def map_in_order(
+    function: Callable[[Any, Any], PyTree], model: PyTree, items: Sequence[Item], **options: Any
+) -> list[PyTree]:
+    """`map_examples`, for outputs that fit in memory together."""
+    outputs = dict(map_examples(function, model, items, **options))
+    return [outputs[position] for position in range(len(items))]
 
 
 @functools.partial(jax.jit, static_argnums=0)

@@ -11,6 +11,15 @@ class UserError(Exception):
 
 
 @contextlib.contextmanager
+def errors_from(origin: str | None) -> Iterator[None]:
+    """Starts the message of any `UserError` with the place in the input that caused it."""
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"{origin}: {error}") from None
+
+
+@contextlib.contextmanager
 def exit_on_user_error() -> Iterator[None]:
     """Turns bad input, file system errors and Ctrl-C into one message and a non-zero exit."""
     try:

@@ -45,7 +45,7 @@ class Experiment:
     max_eval_examples: Positive | None = None
     checkpoint_every: Positive = 500
     validation_share: Annotated[float, Meta(ge=0, lt=1)] = 0.15
-    eval_split: Literal["validation", "dev"] = "dev"
+    eval_split: Literal["validation", "dev", "test"] = "test"
     predict_split: Literal["validation", "dev", "test"] = "test"
     precision: Precision = "auto"
     micro_batch_tokens: Positive | None = None
@@ -54,7 +54,7 @@ class Experiment:
 
 RESUMABLE_CHANGES = frozenset(
     {"encoder", "reranker.encoder", "data_dir", "extra_data_dir", "max_steps", "checkpoint_every"}
-    | {"micro_batch_tokens", "eval_split", "predict_split", "protocol"}
+    | {"extractor", "structures", "micro_batch_tokens", "eval_split", "predict_split", "protocol"}
 )
 """Keys that may differ when a run resumes: they do not change what is learned or chosen.
 

@@ -11,15 +11,22 @@ from jaxverify.cascade.task import CascadeTask
 from jaxverify.cli.launch import config_name, parse_flags, quieten_libraries
 from jaxverify.cli.messages import show_progress_messages
 from jaxverify.errors import UserError, exit_on_user_error
+from jaxverify.extraction.task import ExtractorTask
 from jaxverify.prune.task import PruneTask
 from jaxverify.task import Task
 from jaxverify.training.run import MODES, run
+from jaxverify.verqcs.task import VerqcsTask
 
-_TASKS: dict[str, Callable[[dict[str, Any]], Task]] = {"prune": PruneTask, "cascade": CascadeTask}
+_TASKS: dict[str, Callable[[dict[str, Any]], Task]] = {
+    "prune": PruneTask,
+    "cascade": CascadeTask,
+    "extractor": ExtractorTask,
+    "verqcs": VerqcsTask,
+}
 
 _CONFIG = config_flags.DEFINE_config_file(
     "config",
-    help_string="A config file, or a bundled one's name: prune, prune_cpu, verifier or demo.",
+    help_string="A config file, or a bundled one's name, such as prune, verqcs or demo.",
 )
 _WORKDIR = flags.DEFINE_string("workdir", None, "The run's folder. Default: runs/CONFIG_NAME.")
 _MODE = flags.DEFINE_enum("mode", "train", MODES, "What to do.")

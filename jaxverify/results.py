@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from jaxverify.data.records import Document, PrunedGraph, RecordId
+from jaxverify.explanations import Explanation
 
 Verdict = Literal["SUPPORT", "CONTRADICT", "MIXED", "NOT_ENOUGH_INFO"]
 CLOSEST = 3
@@ -46,6 +47,8 @@ class Evidence(Abstract):
     sentences: tuple[Sentence, ...]
     """The rationales, most likely first. There is always one at least."""
     graph: PrunedGraph | None = field(default=None, repr=False, compare=False)
+    explanation: Explanation | None = field(default=None, repr=False)
+    """VerQCS's own reading of the claim and the rationales, if it was asked for."""
 
     @property
     def probability(self) -> float:

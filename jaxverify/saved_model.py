@@ -1,6 +1,8 @@
 """The exported model: a folder of JSON and safetensors, which never holds code."""
 
+import collections
 import dataclasses
+import weakref
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,8 +24,14 @@ from jaxverify.files import atomic_folder, file_digest, write_json
 from jaxverify.parameters import Parameters
 
 FORMAT_VERSION = 1
+SHIPPED_EXPLAINER = Path(__file__).parent / "models" / "explainer"
 _MANIFEST = "model.json"
 _WEIGHTS = "weights.safetensors"
+
+# By digest. Models over one encoder hold a single copy of it, for as long as any of them lives.
+_PRETRAINED: dict[str, weakref.WeakValueDictionary[str, jax.Array]] = collections.defaultdict(
+    weakref.WeakValueDictionary
+)
 
 
 @dataclass(frozen=True)
@@ -80,6 +88,11 @@ class SavedModel:
         if file_digest(folder / _WEIGHTS) != fields.get("weights_sha256"):
             raise UserError(f"{folder / _WEIGHTS} is damaged: its digest is not the recorded one")
 
+    @property
+    def digest(self) -> str:
+        """Covers the weights too, since the manifest holds their digest."""
+        return file_digest(self.folder / _MANIFEST)
+
     def base_encoder(
         self, *, with_classifier: bool, dtype: DTypeLike, location: str | None = None
     ) -> tuple[Encoder, Tokenizer]:
@@ -92,7 +105,8 @@ class SavedModel:
             )
             return outline, load_tokenizer(self.folder)
         source = self._same_encoder(find_encoder(location or saved.name))
-        encoder = load_encoder(source, saved.tuning, **options, rngs=nnx.Rngs(0))
+        shared = _PRETRAINED[saved.sha256]
+        encoder = load_encoder(source, saved.tuning, **options, rngs=nnx.Rngs(0), shared=shared)
         return encoder, load_tokenizer(source.folder)
 
     def require_system(self, system: str) -> None:

@@ -1,5 +1,7 @@
 """Checks claims against a corpus with a trained model."""
 
+import dataclasses
+import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -8,10 +10,13 @@ from typing import Any
 from jaxverify.cascade.predictor import TrainedCascade
 from jaxverify.data.dataset import SAMPLE_FOLDER
 from jaxverify.data.library import Source, load_library
+from jaxverify.data.pairs import Pair
 from jaxverify.data.queries import Query, to_query
 from jaxverify.data.records import LABELS, Corpus, Document, RecordId
-from jaxverify.devices import Precision
-from jaxverify.errors import UserError
+from jaxverify.data.words import check_words
+from jaxverify.devices import Precision, in_groups
+from jaxverify.errors import UserError, errors_from
+from jaxverify.explainer import Explainer
 from jaxverify.prune.decoding import DocumentScores, Thresholds, decode
 from jaxverify.prune.findings import Findings, Search
 from jaxverify.prune.predictor import TrainedPrune
@@ -24,18 +29,22 @@ MAX_CLAIM_CHARACTERS = 4000
 
 Claims = str | Iterable[str | Query | Mapping[str, Any]]
 
-# Claims are read in groups, to fill batches. The first is small, so that results start early.
-_FIRST_GROUP, _GROUP = 8, 32
-_FEW_CLAIMS, _FEW_CLAIMS_BATCH_TOKENS = 4, 256
+_GROUP = 32
+
+_log = logging.getLogger(__name__)
 
 
 class Verifier:
     """A model and a corpus, ready to check claims. Make one with `Verifier.load`."""
 
     def __init__(
-        self, model: TrainedCascade | TrainedPrune, corpus: Corpus, top_k: int | None = None
+        self,
+        model: TrainedCascade | TrainedPrune,
+        corpus: Corpus,
+        top_k: int | None = None,
+        explainer: Explainer | None = None,
     ) -> None:
-        self.model, self.corpus, self.top_k = model, corpus, top_k
+        self.model, self.corpus, self.top_k, self.explainer = model, corpus, top_k, explainer
         self._retriever = Retriever(corpus, model.retrieval)
 
     @classmethod
@@ -45,6 +54,7 @@ class Verifier:
         *,
         corpus: Source | Iterable[Source] | None = None,
         top_k: int | None = None,
+        explain: bool | Explainer = False,
         precision: Precision = "auto",
     ) -> "Verifier":
         """Loads a model, downloading its encoders the first time.
@@ -54,6 +64,8 @@ class Verifier:
             corpus: Files, folders or `Document`s, searched together. By default, a small sample
                 of made-up studies.
             top_k: The most abstracts to read for one claim. By default, the model's own setting.
+            explain: Gives each piece of evidence an `explanation`, by the shipped explainer or by
+                this one.
             precision: `auto` is float32 on a CPU and bfloat16 on an accelerator.
         """
         if top_k is not None and top_k < 1:
@@ -61,7 +73,9 @@ class Verifier:
         saved = SavedModel(SHIPPED_MODEL if model is None else Path(model).expanduser())
         documents = load_library(SAMPLE_FOLDER if corpus is None else corpus)
         kind = TrainedCascade if "cascade" in saved.manifest.config else TrainedPrune
-        return cls(kind.load(saved, precision=precision), documents, top_k)
+        trained = kind.load(saved, precision=precision)
+        explainer = Explainer.load(precision=precision) if explain is True else explain or None
+        return cls(trained, documents, top_k, explainer)
 
     def verify(self, claims: Claims) -> Results:
         """One result per claim, in order.
@@ -80,13 +94,11 @@ class Verifier:
         self, claim: str | Query | Mapping[str, Any], number: int
     ) -> tuple[RecordId, Search]:
         origin = claim.origin if isinstance(claim, Query) else None
-        try:
+        with errors_from(origin or f"claim {number}"):
             query = to_query(claim)
-            _check_text(query.claim)
+            check_words("claim", query.claim, most_characters=MAX_CLAIM_CHARACTERS)
             self.model.check_claim(query.claim)
             documents = None if query.doc_ids is None else self._documents(query.doc_ids)
-        except UserError as error:
-            raise UserError(f"{origin or f'claim {number}'}: {error}") from None
         return number if query.id is None else query.id, Search(query.claim, documents)
 
     def _documents(self, doc_ids: Sequence[RecordId]) -> list[Document]:
@@ -95,28 +107,36 @@ class Verifier:
         return [self.corpus[key] for key in dict.fromkeys(map(str, doc_ids))]
 
     def _results(self, claims: Sequence[tuple[RecordId, Search]]) -> Iterator[Result]:
-        # A few claims would leave full-size batches mostly empty.
-        batch_tokens = _FEW_CLAIMS_BATCH_TOKENS if len(claims) <= _FEW_CLAIMS else None
-        start, size = 0, _FIRST_GROUP
-        while group := claims[start : start + size]:
+        for group, batch_tokens in in_groups(claims, _GROUP):
             searches = [search for _, search in group]
             findings = self.model.find(searches, self._retriever, self.top_k, batch_tokens)
-            for (claim_id, search), found in zip(group, findings, strict=True):
-                yield _result(claim_id, search.claim, found)
-            start, size = start + size, _GROUP
+            results = [
+                _result(claim_id, search.claim, found)
+                for (claim_id, search), found in zip(group, findings, strict=True)
+            ]
+            yield from _explained(results, self.explainer) if self.explainer else results
 
 
-def _check_text(claim: str) -> None:
-    if len(claim) > MAX_CLAIM_CHARACTERS:
-        raise UserError(
-            f"the claim has {len(claim)} characters; the limit is {MAX_CLAIM_CHARACTERS}"
+def _explained(results: Sequence[Result], explainer: Explainer) -> Iterator[Result]:
+    pairs = {}
+    for place, result in enumerate(results):
+        for each in result.evidence:
+            in_order = sorted(each.sentences, key=lambda sentence: sentence.index)
+            pair = Pair(result.claim, " ".join(s.text.strip() for s in in_order), result.id)
+            try:
+                explainer.model.reader.check(pair)
+                pairs[place, each.doc_id] = pair
+            except UserError as error:
+                _log.warning(
+                    "Claim %r, document %r is not explained: %s", result.id, each.doc_id, error
+                )
+    found = dict(zip(pairs, explainer.stream(pairs.values()), strict=True))
+    for place, result in enumerate(results):
+        evidence = tuple(
+            dataclasses.replace(each, explanation=found.get((place, each.doc_id)))
+            for each in result.evidence
         )
-    if not any(map(str.isalnum, claim)):
-        raise UserError("the claim is empty: it has no words")
-    try:
-        claim.encode()
-    except UnicodeEncodeError:
-        raise UserError("the claim is not valid UTF-8 text") from None
+        yield dataclasses.replace(result, evidence=evidence)
 
 
 def _result(claim_id: RecordId, claim: str, found: Findings) -> Result:

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from collections.abc import Iterable
 
 from huggingface_hub.utils import disable_progress_bars
 from tqdm import tqdm
@@ -15,6 +16,21 @@ def show_progress_messages() -> None:
     logger.propagate = False
     if not sys.stderr.isatty():
         disable_progress_bars()
+
+
+def progress_bar(items: Iterable[object], description: str, total: int, unit: str) -> tqdm:
+    """In a log file it is redrawn rarely, and stays."""
+    return tqdm(
+        items,
+        desc=description,
+        total=total,
+        unit=unit,
+        disable=total == 1,
+        leave=not sys.stderr.isatty(),
+        mininterval=0.1 if sys.stderr.isatty() else 10,
+        miniters=1,
+        smoothing=0,
+    )
 
 
 class _AboveProgressBars(logging.Handler):

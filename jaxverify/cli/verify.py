@@ -2,12 +2,10 @@
 
 import argparse
 import logging
-import os
-import shutil
-import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from jaxverify.cli.formats import add_output_options, chosen_format, terminal_style
 from jaxverify.data.library import corpus_file
 from jaxverify.data.queries import Query, read_queries
 from jaxverify.errors import UserError
@@ -17,7 +15,6 @@ from jaxverify.reports.text import text_report
 from jaxverify.results import Result
 
 _FORMATS = ("text", "jsonl", "scifact", "csv", "html")
-_FORMAT_OF_SUFFIX = {".jsonl": "jsonl", ".csv": "csv", ".html": "html", ".htm": "html"}
 
 _log = logging.getLogger(__name__)
 
@@ -38,19 +35,19 @@ def add_command(commands: argparse._SubParsersAction) -> None:
     )
     add("--model", type=Path, metavar="DIR", help="a trained model (default: the shipped one)")
     add("--top-k", type=int, metavar="N", help="the most abstracts to read per claim (default: 12)")
-    add("--format", choices=_FORMATS, help="default: as --output's extension says, or else text")
-    add("--output", type=Path, metavar="FILE", help="default: standard output")
+    add("--explain", action="store_true", help="add the causal structure of each piece of evidence")
+    add_output_options(parser, _FORMATS)
     parser.set_defaults(run=_run)
 
 
 def _run(arguments: argparse.Namespace) -> None:
     # These are imported here so that `--help` and mistakes do not wait for them.
-    from tqdm import tqdm
-
-    from jaxverify.cli.messages import show_progress_messages
+    from jaxverify.cli.messages import progress_bar, show_progress_messages
     from jaxverify.cli.output import check_destination, write_output
 
     queries = _queries(arguments)
+    if arguments.explain and (name := chosen_format(arguments, _FORMATS)) in ("scifact", "csv"):
+        raise UserError(f"{name} has no place for --explain's trees; use text, jsonl or html")
     if arguments.output:
         inputs = [*filter(None, [arguments.claims]), *map(corpus_file, arguments.corpus or ())]
         check_destination(arguments.output, inputs)
@@ -60,21 +57,13 @@ def _run(arguments: argparse.Namespace) -> None:
 
     show_progress_messages()
     keep_compiled_programs()
-    verifier = Verifier.load(arguments.model, corpus=arguments.corpus, top_k=arguments.top_k)
+    verifier = Verifier.load(
+        arguments.model, corpus=arguments.corpus, top_k=arguments.top_k, explain=arguments.explain
+    )
     results = verifier.stream(queries)
     if not arguments.corpus:
         _log.info("Searching a sample of made-up studies. Pass --corpus FILE to search your own.")
-    with tqdm(
-        results,
-        desc="Checking",
-        total=len(queries),
-        unit="claim",
-        disable=len(queries) == 1,
-        leave=not sys.stderr.isatty(),
-        mininterval=0.1 if sys.stderr.isatty() else 10,
-        miniters=1,
-        smoothing=0,
-    ) as progress:
+    with progress_bar(results, "Checking", len(queries), "claim") as progress:
         write_output(_report(progress, arguments), arguments.output)
 
 
@@ -91,8 +80,7 @@ def _queries(arguments: argparse.Namespace) -> list[Query]:
 
 
 def _report(results: Iterable[Result], arguments: argparse.Namespace) -> Iterator[str]:
-    suffix = arguments.output.suffix.lower() if arguments.output else ""
-    match arguments.format or _FORMAT_OF_SUFFIX.get(suffix):
+    match chosen_format(arguments, _FORMATS):
         case "jsonl":
             return jsonl_report(results)
         case "scifact":
@@ -103,7 +91,4 @@ def _report(results: Iterable[Result], arguments: argparse.Namespace) -> Iterato
             from jaxverify.reports.html import html_report
 
             return html_report(results)
-    if arguments.output or not sys.stdout.isatty():
-        return text_report(results)
-    width = min(shutil.get_terminal_size().columns, 110)
-    return text_report(results, colour=not os.environ.get("NO_COLOR"), width=width)
+    return text_report(results, terminal_style(arguments))

@@ -16,7 +16,8 @@ from jaxverify.errors import UserError
 from jaxverify.files import atomic_file, cache_folder
 
 _FORMAT_VERSION = 1
-_LENGTH_STEP = 64
+# From this many windows on, less padding saves more time than the extra programs take to compile.
+_MANY_WINDOWS = 1000
 
 _log = logging.getLogger(__name__)
 
@@ -49,11 +50,12 @@ class FrozenStateCache:
                 f"{free:.1f} GB free. Set JAXVERIFY_CACHE to a folder with more room."
             )
         _log.info("Caching %d windows (%.0f MB) in %s", len(paths), gigabytes * 1000, self._folder)
+        step = 16 if len(pending) >= _MANY_WINDOWS else 64
         for position, states in map_examples(
             Encoder.lower,
             encoder,
             pending,
-            shape_of=lambda window: _shape(window, encoder.config.max_tokens),
+            shape_of=lambda window: _shape(window, step, encoder.config.max_tokens),
             to_example=lambda window, shape: pad_windows([window], 1, shape.length),
             micro_batch_tokens=micro_batch_tokens,
             description="Frozen layers",
@@ -79,8 +81,9 @@ def frozen_state_cache(encoder: Encoder, weights_digest: str) -> FrozenStateCach
     return FrozenStateCache(encoder, weights_digest) if encoder.tuning.frozen_layers else None
 
 
-def _shape(window: Window, max_tokens: int | None) -> Shape:
-    length = -(-len(window.ids) // _LENGTH_STEP) * _LENGTH_STEP
+def _shape(window: Window, step: int, max_tokens: int | None) -> Shape:
+    step = step if len(window.ids) <= 160 else 64
+    length = -(-len(window.ids) // step) * step
     return Shape(1, min(length, max_tokens or length))
 
 

@@ -60,6 +60,8 @@ class TuningConfig:
     """Above 0, the other layers train low-rank adapters instead of their own weights."""
     dropout: Annotated[float, Meta(ge=0, lt=1)] = 0.1
     attention_dropout: Annotated[float, Meta(ge=0, lt=1)] = 0.1
+    dropped_layers: Annotated[int, Meta(ge=0)] = 0
+    """The top layers that are left out."""
 
     @property
     def trains_everything(self) -> bool:

@@ -83,9 +83,8 @@ class Encoder(nnx.Module):
     ) -> None:
         self.config, self.tuning, self.dtype = config, tuning, jnp.dtype(dtype)
         self.embeddings = Embeddings(config, dtype=dtype, rngs=rngs)
-        self.layers = nnx.List(
-            [EncoderLayer(config, dtype=dtype, rngs=rngs) for _ in range(config.num_hidden_layers)]
-        )
+        depth = config.num_hidden_layers - tuning.dropped_layers
+        self.layers = nnx.List([EncoderLayer(config, dtype=dtype, rngs=rngs) for _ in range(depth)])
         if with_classifier:
             self.classifier = Classifier(config, rngs=rngs)
 

@@ -1,5 +1,8 @@
 """Builds an encoder with its pretrained weights."""
 
+from collections.abc import MutableMapping
+
+import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import nnx
@@ -20,6 +23,7 @@ def load_encoder(
     with_classifier: bool = False,
     dtype: DTypeLike = jnp.float32,
     rngs: nnx.Rngs | None = None,
+    shared: MutableMapping[str, jax.Array] | None = None,
 ) -> Encoder:
     """Loads a pretrained encoder.
 
@@ -29,13 +33,16 @@ def load_encoder(
         with_classifier: Also load the checkpoint's classification head, as `classifier`.
         dtype: The type to compute in.
         rngs: Initialises the adapters; needed only with LoRA.
+        shared: Weights already read from this source, to use again and to add to.
     """
     if isinstance(source, str):
         source = find_encoder(source)
     config = source.config
-    if tuning.frozen_layers > config.num_hidden_layers:
+    depth = config.num_hidden_layers - tuning.dropped_layers
+    if tuning.frozen_layers > depth:
+        dropped = f" and dropped_layers is {tuning.dropped_layers}" if tuning.dropped_layers else ""
         raise UserError(
-            f"--config.tuning.frozen_layers is {tuning.frozen_layers}, "
+            f"--config.tuning.frozen_layers is {tuning.frozen_layers}{dropped}, "
             f"but {source.name} has {config.num_hidden_layers} layers"
         )
     outline = nnx.eval_shape(
@@ -44,10 +51,14 @@ def load_encoder(
         )
     )
     shapes = {name: leaf.shape for name, leaf in get_parameters(outline).items()}
-    weights = read_weights(source.weights, shapes)
-    encoder = with_parameters(
-        outline, {name: jnp.asarray(np.asarray(each, np.float32)) for name, each in weights.items()}
-    )
+    weights = dict(shared or {})
+    if not weights.keys() >= shapes.keys():
+        stored = read_weights(source.weights, shapes, range(depth, config.num_hidden_layers))
+        for name in stored.keys() - weights.keys():
+            weights[name] = jnp.asarray(np.asarray(stored[name], np.float32))
+    if shared is not None:
+        shared.update(weights)
+    encoder = with_parameters(outline, weights)
     if tuning.lora_rank:
         if rngs is None:
             raise ValueError("LoRA adapters need `rngs`")

@@ -44,6 +44,13 @@ class EncoderSource:
     def digest(self) -> str:
         return file_digest(self.weights)
 
+    def require_tokens(self, count: int, key: str) -> None:
+        """Refuses the config's `key` if it asks for longer input than the encoder reads."""
+        if (limit := self.config.max_tokens) and count > limit:
+            raise UserError(
+                f"{self.name} reads {limit} tokens at most; pass --config.{key}={limit}"
+            )
+
 
 def find_encoder(name: str) -> EncoderSource:
     """Resolves a folder, a hub name or `hub/name@revision`, downloading what is not cached."""

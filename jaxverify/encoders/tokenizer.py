@@ -19,6 +19,21 @@ class Window(NamedTuple):
     type_ids: Int[np.ndarray, "length"]
 
 
+class Located(NamedTuple):
+    """A text's tokens, with the characters that each one covers, less any white space."""
+
+    ids: Sequence[int]
+    starts: Int[np.ndarray, "tokens"]
+    ends: Int[np.ndarray, "tokens"]
+
+    def covering(self, start: int, end: int) -> tuple[int, int]:
+        """The range of tokens that overlap these characters. It is empty if none does."""
+        inside = np.flatnonzero(
+            (self.ends > start) & (self.starts < end) & (self.starts < self.ends)
+        )
+        return (int(inside[0]), int(inside[-1]) + 1) if len(inside) else (0, 0)
+
+
 def pad_windows(windows: Sequence[Window], rows: int, length: int) -> Tokens:
     ids, type_ids = np.zeros((2, rows, length), np.int32)
     mask = np.zeros((rows, length), bool)
@@ -44,12 +59,21 @@ class Tokenizer:
         self._separator = sample.ids[first[-1] + 1 : second[0]]
         self._closing = sample.ids[second[-1] + 1 :]
         self._second_type = sample.type_ids[second[0]]
+        self._single_closing = backend.encode("a").ids[len(self._opening) + len(first) :]
         self.special_count = len(self._opening) + len(self._separator) + len(self._closing)
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         """Each text's ids as they would be in running text, without special tokens."""
-        spaced = [f" {text.strip()}".rstrip() for text in texts]
-        return [each.ids for each in self.backend.encode_batch(spaced, add_special_tokens=False)]
+        return [each.ids for each in self._encodings(texts)]
+
+    def locate(self, text: str) -> Located:
+        """The ids that `encode` gives, and where they are in `text`."""
+        (encoding,) = self._encodings([text])
+        shift = len(text) - len(text.lstrip()) - 1
+        starts, ends = (np.array(encoding.offsets, np.int64).reshape(-1, 2) + shift).clip(0).T
+        for position, (start, end) in enumerate(zip(starts, ends, strict=True)):
+            starts[position] = end - len(text[start:end].lstrip())
+        return Located(encoding.ids, starts, ends)
 
     def claim_ids(self, claim: str, window_tokens: int) -> Sequence[int]:
         """Every window repeats the claim, so it may fill half of one at most."""
@@ -66,6 +90,15 @@ class Tokenizer:
         ids = np.array([*head, *second, *self._closing], np.int32)
         type_ids = np.where(np.arange(len(ids)) < len(head), 0, self._second_type).astype(np.int32)
         return Window(ids, type_ids), len(self._opening), len(head)
+
+    def wrap(self, ids: Sequence[int]) -> tuple[Window, int]:
+        """One text as an input, and where it starts in it."""
+        wrapped = np.array([*self._opening, *ids, *self._single_closing], np.int32)
+        return Window(wrapped, np.zeros_like(wrapped)), len(self._opening)
+
+    def _encodings(self, texts: Sequence[str]) -> list[tokenizers.Encoding]:
+        spaced = [f" {text.strip()}".rstrip() for text in texts]
+        return self.backend.encode_batch(spaced, add_special_tokens=False)
 
 
 def load_tokenizer(folder: Path) -> Tokenizer:

@@ -1,7 +1,7 @@
 """Maps a Hugging Face checkpoint's tensors onto the Flax encoder's weights."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -38,9 +38,12 @@ _PRETRAINING_ONLY = re.compile(
 _OPTIONAL = ("embeddings.positions.", "classifier.")
 
 
-def read_weights(path: Path, shapes: Mapping[str, tuple[int, ...]]) -> dict[str, np.ndarray]:
+def read_weights(
+    path: Path, shapes: Mapping[str, tuple[int, ...]], dropped_layers: Iterable[int] = ()
+) -> dict[str, np.ndarray]:
     """Reads exactly the weights in `shapes`, by our dotted names, in Flax's layout."""
     tensors = _read_tensors(path)
+    optional = (*_OPTIONAL, *(f"layers.{each}." for each in dropped_layers))
     weights, unknown = {}, []
     for name in sorted(tensors, key=lambda name: name.startswith("classifier.")):
         bare = re.sub(r"^(bert|roberta|deberta)\.", "", name)
@@ -54,7 +57,7 @@ def read_weights(path: Path, shapes: Mapping[str, tuple[int, ...]]) -> dict[str,
                     f"{path}: {name!r} has shape {tensors[name].shape}, "
                     "which does not fit config.json"
                 )
-        elif not ours.startswith(_OPTIONAL):
+        elif not ours.startswith(optional):
             unknown.append(name)
 
     missing = [name for name in shapes if name not in weights]

@@ -2,7 +2,7 @@
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike, Bool, Float
+from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 
 def masked_softmax(
@@ -54,3 +54,26 @@ def attention_pool(
     [[2.0], [8.0]]
     """
     return masked_softmax(states @ query, spans) @ states
+
+
+def range_max(
+    states: Float[Array, "tokens dim"],
+    starts: Int[ArrayLike, "*ranges"],
+    ends: Int[ArrayLike, "*ranges"],
+) -> Float[Array, "*ranges dim"]:
+    """Each dimension's maximum over `states[start:end]`, or zero if that is empty.
+
+    Two overlapping runs whose length is a power of two cover any range, so the cost of a range
+    does not grow with its width.
+
+    >>> states = jnp.array([[1.0], [5.0], [2.0], [3.0]])
+    >>> range_max(states, jnp.array([0, 2, 1]), jnp.array([3, 4, 1])).tolist()
+    [[5.0], [3.0], [0.0]]
+    """
+    runs = [states]
+    for level in range(len(states).bit_length() - 1):
+        runs.append(jnp.maximum(runs[-1], jnp.roll(runs[-1], -(2**level), axis=0)))
+    table, widths = jnp.stack(runs), jnp.subtract(ends, starts)
+    levels = (widths[..., None] >= 2 ** jnp.arange(1, len(runs))).sum(-1)
+    maxima = jnp.maximum(table[levels, starts], table[levels, jnp.subtract(ends, 2**levels)])
+    return jnp.where(widths[..., None] > 0, maxima, 0)

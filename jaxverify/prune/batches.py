@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jaxverify.devices import Shape, map_examples
+from jaxverify.devices import Shape, map_in_order
 from jaxverify.encoders.cache import FrozenStateCache
 from jaxverify.encoders.tokenizer import pad_windows
 from jaxverify.prune.inputs import NO_SPAN, PassageInputs, PassageOutputs
@@ -50,7 +50,7 @@ class Batcher:
     def run(self, model: Prune, passages: Sequence[Passage]) -> list[PassageOutputs]:
         """The model's outputs for each passage, in order, without noise."""
         self.fill_cache(model, passages)
-        outputs = map_examples(
+        return map_in_order(
             Prune.__call__,
             model,
             passages,
@@ -59,5 +59,3 @@ class Batcher:
             micro_batch_tokens=self.micro_batch_tokens,
             description="Reading",
         )
-        by_position = dict(outputs)
-        return [by_position[position] for position in range(len(passages))]

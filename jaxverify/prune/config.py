@@ -69,6 +69,8 @@ class NegativesConfig:
 class PruneSettings(Experiment):
     """The keys of any experiment that trains a PrunE model."""
 
+    eval_split: Literal["validation", "dev"] = "dev"
+    """SciFact's test claims have no public labels."""
     reading: ReadingConfig = ReadingConfig()
     tuning: TuningConfig = TuningConfig()
     model: ModelConfig = ModelConfig()

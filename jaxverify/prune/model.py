@@ -1,29 +1,17 @@
 """The PrunE model, for one passage. Use `jax.vmap` for a batch."""
 
-import jax
 import jax.numpy as jnp
 from flax import nnx
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import PRNGKeyArray
 
 from jaxverify.data.records import LABELS, STANCES
 from jaxverify.encoders import Encoder
-from jaxverify.layers import attention_pool, masked_softmax, masked_standardize
+from jaxverify.layers import Head, attention_pool, masked_softmax, masked_standardize
 from jaxverify.layers.dropout import split_key
 from jaxverify.prune.config import ModelConfig
 from jaxverify.prune.graph import EvidenceGraph
 from jaxverify.prune.inputs import PassageInputs, PassageOutputs
 from jaxverify.prune.priors import LexicalPrior, NliPrior
-
-
-class Head(nnx.Module):
-    """Two feed-forward layers, whose logits start close to zero."""
-
-    def __init__(self, in_features: int, hidden: int, classes: int, *, rngs: nnx.Rngs) -> None:
-        self.hidden = nnx.Linear(in_features, hidden, rngs=rngs)
-        self.output = nnx.Linear(hidden, classes, kernel_init=nnx.initializers.normal(), rngs=rngs)
-
-    def __call__(self, x: Float[Array, "*batch in"]) -> Float[Array, "*batch classes"]:
-        return self.output(jax.nn.gelu(self.hidden(x)))
 
 
 class Prune(nnx.Module):

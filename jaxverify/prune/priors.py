@@ -6,21 +6,8 @@ import jax.numpy as jnp
 from flax import nnx
 from jaxtyping import Array, Float
 
-from jaxverify.errors import UserError
+from jaxverify.encoders.nli import nli_label_order
 from jaxverify.prune.inputs import DOCUMENT_FEATURES, SENTENCE_FEATURES, PassageInputs
-
-_NLI_LABELS = ("entailment", "contradiction", "neutral")
-
-
-def nli_label_order(labels: Sequence[str]) -> tuple[int, ...]:
-    """Where entailment, contradiction and neutral are among a classifier's labels."""
-    names = [label.lower() for label in labels]
-    if sorted(names) != sorted(_NLI_LABELS):
-        raise UserError(
-            f"model.nli_prior needs an encoder that classifies into {', '.join(_NLI_LABELS)}. "
-            "For any other, pass --config.model.nli_prior=False."
-        )
-    return tuple(names.index(label) for label in _NLI_LABELS)
 
 
 class NliPrior(nnx.Module):

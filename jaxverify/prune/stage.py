@@ -11,6 +11,7 @@ from jaxverify.data.dataset import load_dataset
 from jaxverify.data.records import Claim
 from jaxverify.devices import compute_dtype
 from jaxverify.encoders import load_encoder
+from jaxverify.encoders.nli import nli_label_order
 from jaxverify.encoders.source import EncoderSource, find_encoder
 from jaxverify.encoders.tokenizer import load_tokenizer
 from jaxverify.errors import UserError
@@ -19,7 +20,6 @@ from jaxverify.prune.inputs import PassageInputs, PassageTargets
 from jaxverify.prune.loss import prune_loss
 from jaxverify.prune.model import Prune
 from jaxverify.prune.passages import PassageReader
-from jaxverify.prune.priors import nli_label_order
 
 _Config = TypeVar("_Config", bound=PruneSettings)
 
@@ -59,12 +59,8 @@ class PruneStage(Generic[_Config]):
 
     @functools.cached_property
     def _reader(self) -> PassageReader:
-        reading, limit = self.config.reading, self._source.config.max_tokens
-        if limit and reading.window_tokens > limit:
-            raise UserError(
-                f"{self._source.name} reads {limit} tokens at most; "
-                f"pass --config.reading.window_tokens={limit}"
-            )
+        reading = self.config.reading
+        self._source.require_tokens(reading.window_tokens, "reading.window_tokens")
         return PassageReader(load_tokenizer(self._source.folder), reading)
 
     def _claims(self, split: str) -> Sequence[Claim]:

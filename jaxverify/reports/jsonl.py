@@ -4,6 +4,7 @@ import dataclasses
 import json
 from collections.abc import Iterable, Iterator
 
+from jaxverify.explanations import Explanation
 from jaxverify.results import Abstract, Evidence, Result
 
 
@@ -31,6 +32,10 @@ def scifact_report(results: Iterable[Result]) -> Iterator[str]:
         yield json.dumps({"id": result.id, "evidence": evidence}) + "\n"
 
 
+def explanations_jsonl(explanations: Iterable[Explanation]) -> Iterator[str]:
+    return (json.dumps(each.as_json()) + "\n" for each in explanations)
+
+
 def _fields(abstract: Abstract) -> dict[str, object]:
     fields: dict[str, object] = {
         "doc_id": abstract.doc_id,
@@ -41,4 +46,6 @@ def _fields(abstract: Abstract) -> dict[str, object]:
     if isinstance(abstract, Evidence):
         fields["label"] = abstract.label
         fields["sentences"] = list(map(dataclasses.asdict, abstract.sentences))
+        if abstract.explanation:
+            fields["explanation"] = abstract.explanation.as_json()
     return fields

@@ -11,7 +11,7 @@ from jaxverify.reports.graph import NODE_RADIUS, draw
 from jaxverify.reports.html import html_report
 from jaxverify.reports.jsonl import jsonl_report, scifact_report
 from jaxverify.reports.table import csv_report
-from jaxverify.reports.text import text_report
+from jaxverify.reports.text import Style, text_report
 from jaxverify.results import Abstract, Evidence, Result, Results, Sentence
 
 HOSTILE = '=1+1 <script>alert("x")</script>\x1b[2J\x9b31m\u202e\r\nVerdict: SUPPORT'
@@ -84,7 +84,7 @@ def test_text_shows_both_sides_and_the_closest_abstracts(results):
 
 
 def test_a_terminal_gets_colour_and_lines_that_fit(results):
-    text = "".join(text_report(results, colour=True, width=60))
+    text = "".join(text_report(results, Style(colour=True, width=60)))
     assert "\x1b[1;33mMIXED\x1b[0m" in text
     assert max(map(len, re.sub(r"\x1b\[[\d;]+m", "", text).splitlines())) <= 60
 

@@ -1,0 +1,1 @@
+"""Finds the causal structure of raw text, with a joint entity and relation model."""

@@ -1,0 +1,24 @@
+"""Scores for predicting one label per item."""
+
+from collections.abc import Sequence
+
+
+def label_metrics(
+    gold: Sequence[str], predicted: Sequence[str], labels: Sequence[str]
+) -> dict[str, float]:
+    """Accuracy, and precision, recall and F1: each label's, and their unweighted means."""
+    from sklearn import metrics  # Slow to import.
+
+    *scores, _ = metrics.precision_recall_fscore_support(
+        gold, predicted, labels=list(labels), zero_division=0
+    )
+    named = list(zip(("precision", "recall", "f1"), scores, strict=True))
+    return {
+        **{f"macro_{name}": float(each.mean()) for name, each in named},
+        "accuracy": float(metrics.accuracy_score(gold, predicted)),
+        **{
+            f"{label.lower()}_{name}": float(each[place])
+            for place, label in enumerate(labels)
+            for name, each in named
+        },
+    }

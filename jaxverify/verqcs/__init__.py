@@ -1,0 +1,1 @@
+"""VerQCS: verifies a claim against evidence through the causal structure of both."""
