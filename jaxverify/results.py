@@ -66,6 +66,8 @@ class Result:
     abstracts_read: int
     abstracts_over_limit: int = 0
     """How many more looked relevant, and would have been read with a higher `top_k`."""
+    retracted_evidence: tuple[Evidence, ...] = ()
+    """From papers that their records mark as retracted. It has no part in the verdict."""
 
     @property
     def verdict(self) -> Verdict:

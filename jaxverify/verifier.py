@@ -9,10 +9,9 @@ from typing import Any
 
 from jaxverify.cascade.predictor import TrainedCascade
 from jaxverify.data.dataset import SAMPLE_FOLDER
-from jaxverify.data.library import Source, load_library
 from jaxverify.data.pairs import Pair
 from jaxverify.data.queries import Query, to_query
-from jaxverify.data.records import LABELS, Corpus, Document, RecordId
+from jaxverify.data.records import LABELS, Document, RecordId
 from jaxverify.data.words import check_words
 from jaxverify.devices import Precision, in_groups
 from jaxverify.errors import UserError, errors_from
@@ -21,7 +20,8 @@ from jaxverify.prune.decoding import DocumentScores, Thresholds, decode
 from jaxverify.prune.findings import Findings, Search
 from jaxverify.prune.predictor import TrainedPrune
 from jaxverify.results import CLOSEST, Abstract, Evidence, Result, Results, Sentence
-from jaxverify.retrieval.retriever import Retriever
+from jaxverify.retrieval.library import Library, Source
+from jaxverify.retrieval.retriever import RetrievalConfig
 from jaxverify.saved_model import SavedModel
 
 SHIPPED_MODEL = Path(__file__).parent / "models" / "verifier"
@@ -40,12 +40,11 @@ class Verifier:
     def __init__(
         self,
         model: TrainedCascade | TrainedPrune,
-        corpus: Corpus,
+        library: Library,
         top_k: int | None = None,
         explainer: Explainer | None = None,
     ) -> None:
-        self.model, self.corpus, self.top_k, self.explainer = model, corpus, top_k, explainer
-        self._retriever = Retriever(corpus, model.retrieval)
+        self.model, self.library, self.top_k, self.explainer = model, library, top_k, explainer
 
     @classmethod
     def load(
@@ -61,8 +60,8 @@ class Verifier:
 
         Args:
             model: A folder that training exported. By default, the model in the package.
-            corpus: Files, folders or `Document`s, searched together. By default, a small sample
-                of made-up studies.
+            corpus: Files, folders, indexes or `Document`s, searched together. By default, a small
+                sample of made-up studies.
             top_k: The most abstracts to read for one claim. By default, the model's own setting.
             explain: Gives each piece of evidence an `explanation`, by the shipped explainer or by
                 this one.
@@ -71,11 +70,12 @@ class Verifier:
         if top_k is not None and top_k < 1:
             raise UserError(f"top-k is {top_k}; it must be 1 or more")
         saved = SavedModel(SHIPPED_MODEL if model is None else Path(model).expanduser())
-        documents = load_library(SAMPLE_FOLDER if corpus is None else corpus)
+        retrieval = saved.parse(saved.manifest.config.get("retrieval", {}), RetrievalConfig)
+        library = Library(SAMPLE_FOLDER if corpus is None else corpus, retrieval)
         kind = TrainedCascade if "cascade" in saved.manifest.config else TrainedPrune
         trained = kind.load(saved, precision=precision)
         explainer = Explainer.load(precision=precision) if explain is True else explain or None
-        return cls(trained, documents, top_k, explainer)
+        return cls(trained, library, top_k, explainer)
 
     def verify(self, claims: Claims) -> Results:
         """One result per claim, in order.
@@ -93,23 +93,24 @@ class Verifier:
     def _check(
         self, claim: str | Query | Mapping[str, Any], number: int
     ) -> tuple[RecordId, Search]:
-        origin = claim.origin if isinstance(claim, Query) else None
-        with errors_from(origin or f"claim {number}"):
-            query = to_query(claim)
+        query = to_query(claim, f"claim {number}")
+        with errors_from(query.origin):
             check_words("claim", query.claim, most_characters=MAX_CLAIM_CHARACTERS)
             self.model.check_claim(query.claim)
-            documents = None if query.doc_ids is None else self._documents(query.doc_ids)
+            documents = None if query.doc_ids is None else self._cited(query)
         return number if query.id is None else query.id, Search(query.claim, documents)
 
-    def _documents(self, doc_ids: Sequence[RecordId]) -> list[Document]:
-        if unknown := [each for each in doc_ids if str(each) not in self.corpus]:
-            raise UserError(f"unknown doc_id {unknown[0]!r}: it is not in the corpus")
-        return [self.corpus[key] for key in dict.fromkeys(map(str, doc_ids))]
+    def _cited(self, query: Query) -> list[Document]:
+        documents = {each.key: each for each in map(self.library.cited, query.doc_ids or ())}
+        for each in documents.values():
+            if not each.has_text:
+                _log.warning("%s: document %r has no abstract to read.", query.origin, each.doc_id)
+        return list(documents.values())
 
     def _results(self, claims: Sequence[tuple[RecordId, Search]]) -> Iterator[Result]:
         for group, batch_tokens in in_groups(claims, _GROUP):
             searches = [search for _, search in group]
-            findings = self.model.find(searches, self._retriever, self.top_k, batch_tokens)
+            findings = self.model.find(searches, self.library, self.top_k, batch_tokens)
             results = [
                 _result(claim_id, search.claim, found)
                 for (claim_id, search), found in zip(group, findings, strict=True)
@@ -145,16 +146,17 @@ def _result(claim_id: RecordId, claim: str, found: Findings) -> Result:
         for document in found.ranked
         if document.key in found.scores
     ]
-    evidence = [each for each in read if isinstance(each, Evidence)]
+    evidence = sorted((e for e in read if isinstance(e, Evidence)), key=lambda e: -e.probability)
     others = [each for each in read if not isinstance(each, Evidence)]
     unread = [Abstract(each, None) for each in found.ranked if each.key not in found.scores]
     return Result(
         claim_id,
         claim,
-        evidence=tuple(sorted(evidence, key=lambda each: -each.probability)),
+        evidence=tuple(each for each in evidence if not each.document.retracted),
         closest=(*others, *unread[: max(CLOSEST - len(read), 0)]),
         abstracts_read=len(read),
         abstracts_over_limit=found.over_limit,
+        retracted_evidence=tuple(each for each in evidence if each.document.retracted),
     )
 
 

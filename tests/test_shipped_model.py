@@ -12,7 +12,14 @@ import pytest
 
 from jaxverify import Document, Query, Verifier
 from jaxverify.cascade.config import CascadeExperiment
+from jaxverify.data.dataset import SAMPLE_FOLDER
+from jaxverify.data.scifact import read_corpus
 from jaxverify.experiment import parse_settings
+from jaxverify.reports.html import html_report
+from jaxverify.reports.jsonl import jsonl_report, scifact_report
+from jaxverify.reports.table import csv_report
+from jaxverify.reports.text import text_report
+from jaxverify.retrieval.library import Library
 from jaxverify.saved_model import SavedModel
 from jaxverify.verifier import SHIPPED_MODEL
 
@@ -41,8 +48,8 @@ def on_sample():
 
 def check(verifier, claim, *documents):
     """Searches the sample and the documents together."""
-    corpus = {**verifier.corpus, **{each.key: each for each in documents}}
-    return Verifier(verifier.model, corpus).verify(claim)[0]
+    library = Library([SAMPLE_FOLDER, *documents], verifier.model.retrieval)
+    return Verifier(verifier.model, library).verify(claim)[0]
 
 
 def test_it_is_small_and_its_config_describes_it():
@@ -87,9 +94,22 @@ def test_conflicting_abstracts_give_both_sides(on_sample):
     assert (sides["nurses"], sides["cooks"]) == (("SUPPORT", 2), ("CONTRADICT", 2))
 
 
-@pytest.mark.parametrize("doc_ids", [None, ("long",)])
-def test_evidence_is_found_in_the_last_sentence_of_a_long_abstract(on_sample, doc_ids):
-    filler = [text for document in on_sample.corpus.values() for text in document.sentences] * 2
+def test_a_retracted_paper_is_shown_and_has_no_vote(on_sample):
+    null = trial("cooks", "Daily walking did not lower blood pressure.")
+    result = check(on_sample, CLAIM, lowered("nurses"), dataclasses.replace(null, retracted=True))
+    assert result.verdict == "SUPPORT"
+    assert [(each.doc_id, each.label) for each in result.retracted_evidence] == [
+        ("cooks", "CONTRADICT")
+    ]
+    for report in (text_report, jsonl_report, csv_report, html_report):
+        assert "retracted" in "".join(report([result])).partition("nurses")[2].lower()
+    assert "cooks" not in "".join(scifact_report([result]))
+
+
+@pytest.mark.parametrize(("copies", "doc_ids"), [(2, None), (2, ("long",)), (20, None)])
+def test_evidence_is_found_in_the_last_sentence_of_a_long_text(on_sample, copies, doc_ids):
+    sample = read_corpus(SAMPLE_FOLDER / "corpus.jsonl").values()
+    filler = [text for document in sample for text in document.sentences] * copies
     sentences = (*filler, "Zinc lozenges shortened sore throats by two days compared with placebo.")
     assert sum(map(len, on_sample.model.prune.reader.tokenizer.encode(sentences))) > 1500
     document = Document("long", "Findings from a year of community studies", sentences)

@@ -1,7 +1,7 @@
 """The parts of a document that the large encoder reads."""
 
 import dataclasses
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 import numpy as np
 from jaxtyping import Float
@@ -21,6 +21,11 @@ def excerpt(document: Document, sentences: Collection[int]) -> Document:
         text if index in sentences else "" for index, text in enumerate(document.sentences)
     )
     return dataclasses.replace(document, sentences=kept)
+
+
+def only(document: Document, sentences: Iterable[int]) -> Document:
+    """The title and these sentences, numbered anew."""
+    return dataclasses.replace(document, sentences=tuple(document.sentences[i] for i in sentences))
 
 
 def sentence_alone(document: Document, sentence: int) -> Document:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +12,8 @@ from scipy.special import expit
 
 from jaxverify.cascade.calibration import Calibration
 from jaxverify.cascade.config import CascadeConfig
-from jaxverify.cascade.reading import Candidate, ExcerptReader, Reading, rank
+from jaxverify.cascade.ranking import rank
+from jaxverify.cascade.reading import Candidate, ExcerptReader, Reading
 from jaxverify.devices import Precision
 from jaxverify.encoders.cache import FrozenStateCache
 from jaxverify.encoders.source import EncoderSource
@@ -22,7 +24,8 @@ from jaxverify.prune.decoding import Thresholds
 from jaxverify.prune.findings import Findings, Search
 from jaxverify.prune.predictor import TrainedPrune
 from jaxverify.reranker.predictor import TrainedReranker
-from jaxverify.retrieval.retriever import RetrievalConfig, Retriever
+from jaxverify.retrieval.retriever import RetrievalConfig
+from jaxverify.retrieval.search import Searchable
 from jaxverify.saved_model import SavedModel
 
 _RERANKER_FOLDER = "reranker"
@@ -67,7 +70,7 @@ class TrainedCascade:
     def find(
         self,
         searches: Sequence[Search],
-        retriever: Retriever,
+        retriever: Searchable,
         top_k: int | None = None,
         micro_batch_tokens: int | None = None,
     ) -> list[Findings]:
@@ -80,7 +83,7 @@ class TrainedCascade:
     def shortlist(
         self,
         searches: Sequence[Search],
-        retriever: Retriever,
+        retriever: Searchable,
         top_k: int | None = None,
         micro_batch_tokens: int | None = None,
     ) -> list[Shortlist]:
@@ -88,19 +91,19 @@ class TrainedCascade:
         top_k = top_k or self.config.top_k
         depth = self.config.candidates + max(top_k - self.config.top_k, 0)
         claims = [
-            (claim, retriever.top_or_all(claim, depth) if documents is None else documents)
-            for claim, documents in searches
+            (claim, retriever.top_or_all(claim, depth) if cited is None else cited, bool(cited))
+            for claim, cited in searches
         ]
         shortlists = []
-        for search, ranked in zip(
-            searches, rank(self.reader(micro_batch_tokens).reranker, claims), strict=True
-        ):
+        reranker = dataclasses.replace(self.reranker, micro_batch_tokens=micro_batch_tokens)
+        for search, ranked in zip(searches, rank(reranker, claims), strict=True):
             if search.documents is not None:
-                named = [each._replace(cited=True) for each in ranked]
-                shortlists.append(Shortlist(named, named, 0))
+                shortlists.append(Shortlist(ranked, ranked, 0))
                 continue
+            # A retracted paper does not count, so it must not overshadow one that does.
+            best = next((each.score for each in ranked if not each.document.retracted), -math.inf)
             plausible = [
-                each._replace(lag=ranked[0].score - each.score)
+                each._replace(lag=max(best - each.score, 0.0))
                 for each in ranked
                 if expit(each.score) >= self.config.floor
             ]

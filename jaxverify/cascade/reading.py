@@ -1,7 +1,6 @@
 """Runs the cascade's models on claims and documents. Their scores are not yet calibrated."""
 
 import dataclasses
-import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -9,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
-from jaxverify.cascade.excerpts import best_sentences, excerpt, sentence_alone
+from jaxverify.cascade.excerpts import best_sentences, excerpt, only, sentence_alone
 from jaxverify.data.records import Document
 from jaxverify.prune.batches import Batcher
 from jaxverify.prune.decoding import DocumentScores
@@ -27,6 +26,13 @@ class Candidate(NamedTuple):
     """Whether the claim named the document, rather than a search finding it."""
     lag: float = 0.0
     """How far `score` is behind that of the search's best document."""
+    sentences: Sequence[int] | None = None
+    """Of a long document, those in its most promising passages. No others are read."""
+
+    @property
+    def part(self) -> Document:
+        """The sentences to be read, as a document by themselves."""
+        return self.document if self.sentences is None else only(self.document, self.sentences)
 
 
 @dataclass(frozen=True)
@@ -42,18 +48,6 @@ class Reading:
     """PrunE's, for each of those sentences by itself. Only likely evidence gets these."""
 
 
-def rank(
-    reranker: TrainedReranker, claims: Sequence[tuple[str, Sequence[Document]]]
-) -> list[list[Candidate]]:
-    """Each claim's documents that have any text, best first."""
-    pairs = [[(claim, each) for each in documents if each.has_text] for claim, documents in claims]
-    scores = iter(reranker.score_documents(list(itertools.chain(*pairs))))
-    return [
-        sorted((Candidate(*pair, float(next(scores))) for pair in each), key=lambda c: -c.score)
-        for each in pairs
-    ]
-
-
 @dataclass(frozen=True)
 class ExcerptReader:
     reranker: TrainedReranker
@@ -62,7 +56,8 @@ class ExcerptReader:
     excerpt_sentences: int
 
     def read(self, candidates: Sequence[Candidate]) -> list[Reading]:
-        scores = self.reranker.score_sentences([(each.claim, each.document) for each in candidates])
+        found = self.reranker.score_sentences([(each.claim, each.part) for each in candidates])
+        scores = list(map(_in_whole_document, candidates, found))
         excerpts = [
             (each.claim, excerpt(each.document, best_sentences(row, self.excerpt_sentences)))
             for each, row in zip(candidates, scores, strict=True)
@@ -93,3 +88,13 @@ class ExcerptReader:
             self.model, self.batcher, [(claim, [each]) for claim, each in pairs]
         )
         return [found[each.key] for found, (_, each) in zip(scores, pairs, strict=True)]
+
+
+def _in_whole_document(
+    candidate: Candidate, scores: Float[np.ndarray, "read"]
+) -> Float[np.ndarray, "sentences"]:
+    if candidate.sentences is None:
+        return scores
+    whole = np.full(len(candidate.document.sentences), -np.inf)
+    whole[candidate.sentences] = scores
+    return whole

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Sequence
 
 import jaxverify
-from jaxverify.cli import explain, score, verify
+from jaxverify.cli import convert, explain, index, score, verify
 from jaxverify.errors import exit_on_user_error
 
 
@@ -16,9 +16,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     )
     parser.add_argument("--version", action="version", version=jaxverify.__version__)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    verify.add_command(commands)
-    explain.add_command(commands)
-    score.add_command(commands)
+    for command in (verify, explain, index, convert, score):
+        command.add_command(commands)
     arguments = parser.parse_args(argv)
     with exit_on_user_error():
         arguments.run(arguments)

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from jaxverify.cli.formats import add_output_options, chosen_format, terminal_style
-from jaxverify.data.library import corpus_file
 from jaxverify.data.queries import Query, read_queries
 from jaxverify.errors import UserError
+from jaxverify.literature.sources import files_in
 from jaxverify.reports.jsonl import jsonl_report, scifact_report
 from jaxverify.reports.table import csv_report
 from jaxverify.reports.text import text_report
@@ -24,14 +24,14 @@ def add_command(commands: argparse._SubParsersAction) -> None:
     parser = commands.add_parser("verify", help=summary, description=summary)
     add = parser.add_argument
     add("texts", nargs="*", metavar="CLAIM", help="a claim, in quotes")
-    add("--claims", type=Path, metavar="FILE", help="claims as JSONL, or one per line in a .txt")
+    add("--claims", type=Path, metavar="FILE", help="JSONL, a table, or a .txt with one per line")
     add(
         "--corpus",
         type=Path,
         nargs="+",
         action="extend",
-        metavar="FILE_OR_FOLDER",
-        help="abstracts as JSONL, searched together (default: a sample of made-up studies)",
+        metavar="PATH",
+        help="exports, papers, folders or indexes (default: a sample of made-up studies)",
     )
     add("--model", type=Path, metavar="DIR", help="a trained model (default: the shipped one)")
     add("--top-k", type=int, metavar="N", help="the most abstracts to read per claim (default: 12)")
@@ -49,7 +49,8 @@ def _run(arguments: argparse.Namespace) -> None:
     if arguments.explain and (name := chosen_format(arguments, _FORMATS)) in ("scifact", "csv"):
         raise UserError(f"{name} has no place for --explain's trees; use text, jsonl or html")
     if arguments.output:
-        inputs = [*filter(None, [arguments.claims]), *map(corpus_file, arguments.corpus or ())]
+        inputs = [file for each in arguments.corpus or () for file in files_in(each)]
+        inputs += filter(None, [arguments.claims])
         check_destination(arguments.output, inputs)
 
     from jaxverify.devices import keep_compiled_programs

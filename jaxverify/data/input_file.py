@@ -44,11 +44,19 @@ class InputFile:
         """The start of the text, with every line end as a newline."""
         return "\n".join(self.head[: 2**16].decode(self.encoding, "replace").splitlines()).lstrip()
 
-    def lines(self) -> Iterator[str]:
+    @contextlib.contextmanager
+    def text(self) -> Iterator[IO[str]]:
         """From the start of the file. Whatever ended a line, a newline does now."""
         self.stream.seek(0)
         text = io.TextIOWrapper(self.stream, self.encoding, "surrogateescape")
         try:
+            yield text
+        finally:
+            if not text.closed:
+                text.detach()
+
+    def lines(self) -> Iterator[str]:
+        with self.text() as text:
             read = functools.partial(text.readline, MAX_RECORD_CHARACTERS + 1)
             for number, line in enumerate(iter(read, ""), start=1):
                 if len(line) > MAX_RECORD_CHARACTERS:
@@ -57,9 +65,6 @@ class InputFile:
                     raise UserError(f"{self.origin(number)}: not UTF-8 text; save it as UTF-8")
                 # Files that were joined end to end keep their byte-order marks.
                 yield line.lstrip("\ufeff")
-        finally:
-            if not text.closed:
-                text.detach()
 
     def origin(self, line: int) -> str:
         return f"{self.path}, line {line}"

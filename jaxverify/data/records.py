@@ -1,13 +1,15 @@
 """Documents, claims and predictions."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
-from urllib.parse import quote, unquote
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+from jaxverify.data.identifiers import find_doi, find_pmid
 
 LABELS = ("SUPPORT", "CONTRADICT", "NOT_ENOUGH_INFO")
 STANCES = LABELS[:2]
+DETAILS = ("pmid", "doi", "year", "publication_types", "retracted")
 
 RecordId = int | str
 """Kept as given. Look-ups go by `str(id)`, since JSON keys are always strings."""
@@ -22,6 +24,9 @@ class Document:
     sentences: tuple[str, ...]
     pmid: str | None = None
     doi: str | None = None
+    year: int | None = None
+    publication_types: tuple[str, ...] = ()
+    retracted: bool = False
 
     def __post_init__(self) -> None:
         if isinstance(self.sentences, str):
@@ -31,11 +36,16 @@ class Document:
     @property
     def link(self) -> str | None:
         """Built from the identifier alone, so a record cannot point anywhere else."""
-        if pmid := re.fullmatch(r"(?i)(?:pmid:?)?\s*([0-9]+)", str(self.pmid or "").strip()):
-            return f"https://pubmed.ncbi.nlm.nih.gov/{pmid[1]}/"
-        if doi := re.search(r"10\.[0-9.]+/\S+", unquote(self.doi or "")):
-            return f"https://doi.org/{quote(doi[0])}"
+        if pmid := find_pmid(self.pmid):
+            return f"https://pubmed.ncbi.nlm.nih.gov/{pmid}/"
+        if doi := find_doi(self.doi):
+            return f"https://doi.org/{quote(doi)}"
         return None
+
+    @property
+    def details(self) -> dict[str, Any]:
+        """Those of the optional fields that it has."""
+        return {name: value for name in DETAILS if (value := getattr(self, name))}
 
     @property
     def key(self) -> str:

@@ -69,14 +69,22 @@ def rows_of(file: InputFile, columns: Columns, required: Collection[str]) -> Ite
     if is_workbook(file):
         return _workbook_rows(file, header)
     if is_json(file):
-        return _json_rows(file, header)
+        return itertools.starmap(header.row, _json_objects(file))
     return _delimited_rows(file, header)
+
+
+def row_of(
+    origin: str, record: Mapping[str, Any], columns: Columns, required: Collection[str]
+) -> Row:
+    return _Header(columns, required).row(origin, record)
 
 
 class _Header:
     def __init__(self, columns: Columns, required: Collection[str]) -> None:
         self._names = {field: list(map(simplified, names)) for field, names in columns.items()}
         self.required = required
+        self._keys: list[str] | None = None
+        self._places: dict[str, int] = {}
 
     def places(self, cells: Iterable[str]) -> dict[str, list[int]]:
         """Where each field's most preferred name is."""
@@ -89,13 +97,18 @@ class _Header:
             if (name := next((each for each in names if each in found), None))
         }
 
+    def names(self, field: str, cell: str) -> bool:
+        return len(cell) < 50 and simplified(cell) in self._names[field]
+
     def fits(self, cells: Iterable[str]) -> bool:
         return self.places(cells).keys() >= set(self.required)
 
     def best(self, rows: Iterable[tuple[Any, list[str]]]) -> tuple[Any, list[str]] | None:
         """The first that names the most fields. A title may name one, as in "Claims"."""
         fitting = (each for each in rows if self.fits(each[1]))
-        return max(fitting, key=lambda each: len(self.places(each[1])), default=None)
+        return max(
+            fitting, key=lambda each: (len(self.places(each[1])), len(each[1])), default=None
+        )
 
     def unique_places(self, origin: str, cells: Sequence[str]) -> dict[str, int]:
         places = self.places(cells)
@@ -104,20 +117,18 @@ class _Header:
                 raise UserError(f"{origin}: two columns are named {cells[first]!r}; rename one")
         return {field: first for field, (first,) in places.items()}
 
+    def row(self, origin: str, record: Mapping[str, Any]) -> Row:
+        """Lines of JSON mostly have the same keys as the line before."""
+        if (keys := list(record)) != self._keys:
+            self._keys, self._places = keys, self.unique_places(origin, list(map(str, keys)))
+        if missing := [each for each in self.required if each not in self._places]:
+            raise UserError(f"{origin}: missing required field `{missing[0]}`")
+        values = {field: record[keys[place]] for field, place in self._places.items()}
+        return Row(origin, {field: each for field, each in values.items() if each is not None})
+
     def missing(self, file: InputFile) -> MissingColumns:
         names = " and ".join(f"`{each}`" for each in self.required)
         return MissingColumns(f"{file.path}: found no header row that names {names}")
-
-
-def _json_rows(file: InputFile, header: _Header) -> Iterator[Row]:
-    keys, places = None, {}
-    for origin, record in _json_objects(file):
-        if keys != (keys := list(record)):
-            places = header.unique_places(origin, keys)
-        if missing := [each for each in header.required if each not in places]:
-            raise UserError(f"{origin}: missing required field `{missing[0]}`")
-        values = {field: record[keys[place]] for field, place in places.items()}
-        yield Row(origin, {field: each for field, each in values.items() if each is not None})
 
 
 def _json_objects(file: InputFile) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -168,9 +179,17 @@ def _table_rows(
     header_origin: str, names: list[str], rows: Cells, header: _Header, delimiter: str = ""
 ) -> Iterator[Row]:
     places = header.unique_places(header_origin, names)
+
+    def is_header(cells: Sequence[str]) -> bool:
+        return all(
+            at < len(cells) and header.names(field, cells[at]) for field, at in places.items()
+        )
+
     for origin, cells in rows:
         # The header comes again where exports were joined end to end.
-        if cells == names or not any(map(str.strip, cells)):
+        if is_header(cells):
+            continue
+        if not any(map(str.strip, cells)):
             continue
         if delimiter and any(map(str.strip, cells[len(names) :])):
             raise UserError(

@@ -8,7 +8,7 @@ from jaxtyping import Float
 
 from jaxverify.data.records import Document
 from jaxverify.retrieval.overlap import Overlap, share
-from jaxverify.retrieval.retriever import Retriever
+from jaxverify.retrieval.search import Searchable
 
 
 class LexicalFeatures(NamedTuple):
@@ -17,20 +17,18 @@ class LexicalFeatures(NamedTuple):
 
 
 class LexicalFeaturizer:
-    def __init__(self, retriever: Retriever) -> None:
-        self._index, self._positions = retriever.bm25, retriever.positions
+    def __init__(self, retriever: Searchable) -> None:
+        self._index = retriever
         # A long document's passages all ask for the same features.
         self.features = functools.lru_cache(maxsize=1024)(self._features)
 
     def _features(self, claim: str, document: Document) -> LexicalFeatures:
         overlap = Overlap(claim, document, self._index.idf)
-        scores = self._index.scores(claim)
-        score = scores[self._positions[document.key]]
-        best_other = np.delete(scores, self._positions[document.key]).max(initial=0)
+        score, best_other, ahead = self._index.standing(claim, document)
         by_document = [
             (share(score, overlap.claim_weight) - 0.4) * 6,
             share(score - best_other, max(score, best_other)) * 5,
-            (1 / (1 + (scores > score).sum()) - 0.5) * 3,
+            (1 / (1 + ahead) - 0.5) * 3,
             *overlap.document_features(),
         ]
         return LexicalFeatures(overlap.sentence_features(), np.array(by_document, np.float32))

@@ -19,7 +19,8 @@ from jaxverify.prune.findings import Findings, Search
 from jaxverify.prune.lexical import LexicalFeaturizer
 from jaxverify.prune.model import Prune
 from jaxverify.prune.passages import PassageReader
-from jaxverify.retrieval.retriever import RetrievalConfig, Retriever
+from jaxverify.retrieval.retriever import RetrievalConfig
+from jaxverify.retrieval.search import Searchable
 from jaxverify.saved_model import Manifest, SavedEncoder, SavedModel, save_model
 
 
@@ -62,7 +63,7 @@ class TrainedPrune:
     def find(
         self,
         searches: Sequence[Search],
-        retriever: Retriever,
+        retriever: Searchable,
         top_k: int | None = None,
         micro_batch_tokens: int | None = None,
     ) -> list[Findings]:

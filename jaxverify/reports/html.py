@@ -50,6 +50,7 @@ def _template(name: str) -> jinja2.Template:
         percent=wording.percent,
         summary=wording.summary,
         heading=wording.title,
+        details=wording.details,
         draw=graph.draw,
         boxes=trees.boxes,
         points=lambda points: " ".join(f"{each.real:.1f},{each.imag:.1f}" for each in points),

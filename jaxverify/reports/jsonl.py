@@ -19,6 +19,8 @@ def jsonl_report(results: Iterable[Result]) -> Iterator[str]:
             "abstracts_read": result.abstracts_read,
             "abstracts_over_limit": result.abstracts_over_limit,
         }
+        if result.retracted_evidence:
+            line["retracted_evidence"] = list(map(_fields, result.retracted_evidence))
         yield json.dumps(line) + "\n"
 
 
@@ -42,6 +44,7 @@ def _fields(abstract: Abstract) -> dict[str, object]:
         "title": abstract.title,
         "link": abstract.document.link,
         "probabilities": abstract.probabilities,
+        **abstract.document.details,
     }
     if isinstance(abstract, Evidence):
         fields["label"] = abstract.label

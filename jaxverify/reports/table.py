@@ -11,7 +11,7 @@ from jaxverify.results import Evidence, Result
 _COLUMNS = (
     *("id", "claim", "verdict", "abstracts_read", "doc_id", "title", "link", "label"),
     *(f"p_{label.lower()}" for label in LABELS),
-    "sentences",
+    *("sentences", "year", "publication_types", "retracted"),
 )
 # Spreadsheets also take the full-width forms.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
@@ -21,16 +21,20 @@ def csv_report(results: Iterable[Result]) -> Iterator[str]:
     yield ",".join(_COLUMNS) + "\r\n"
     for result in results:
         claim = (result.id, result.claim, result.verdict, result.abstracts_read)
-        rows = [(*claim, *_evidence_cells(each)) for each in result.evidence]
+        evidence = (*result.evidence, *result.retracted_evidence)
+        rows = [(*claim, *_evidence_cells(each)) for each in evidence]
         yield _csv(rows or [(*claim, *[""] * (len(_COLUMNS) - len(claim)))])
 
 
 def _evidence_cells(evidence: Evidence) -> Sequence[object]:
     in_order = sorted(evidence.sentences, key=lambda each: each.index)
+    document = evidence.document
     return (
-        *(evidence.doc_id, evidence.title, evidence.document.link or "", evidence.label),
+        *(evidence.doc_id, evidence.title, document.link or "", evidence.label),
         *(round(evidence.probabilities[label], 4) for label in LABELS),
         " | ".join(each.text.strip() for each in in_order),
+        *(document.year or "", "; ".join(document.publication_types)),
+        "RETRACTED, not counted" * document.retracted,
     )
 
 

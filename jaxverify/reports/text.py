@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from jaxverify.explanations import Explanation
 from jaxverify.reports.trees import branches
-from jaxverify.reports.wording import percent, printable, summary, title
+from jaxverify.reports.wording import details, percent, printable, summary, title
 from jaxverify.results import CLOSEST, Abstract, Result
 
 _COLOURS = {"SUPPORT": "1;32", "CONTRADICT": "1;31", "MIXED": "1;33", "NOT_ENOUGH_INFO": "1"}
@@ -54,7 +54,8 @@ def _tree_lines(explanation: Explanation, indent: str) -> _Lines:
 def _lines(result: Result) -> _Lines:
     yield "Claim:   ", printable(result.claim)
     yield f"Verdict: {result.verdict}  ", summary(result)
-    for evidence in sorted(result.evidence, key=lambda each: each.label != "SUPPORT"):
+    counted = sorted(result.evidence, key=lambda each: each.label != "SUPPORT")
+    for evidence in (*counted, *result.retracted_evidence):
         yield "", ""
         yield f"  {evidence.label} {percent(evidence.probability)}  ", _heading(evidence)
         for sentence in sorted(evidence.sentences, key=lambda each: each.index):
@@ -71,9 +72,14 @@ def _lines(result: Result) -> _Lines:
 
 
 def _heading(abstract: Abstract) -> str:
-    return (
-        f"{title(abstract)} [{printable(abstract.doc_id)}] {abstract.document.link or ''}".strip()
+    parts = (
+        "RETRACTED, not counted:" * abstract.document.retracted,
+        title(abstract),
+        f"({about})" if (about := details(abstract)) else "",
+        f"[{printable(abstract.doc_id)}]",
+        abstract.document.link,
     )
+    return " ".join(filter(None, parts))
 
 
 def _wrap(lead: str, text: str, style: Style) -> str:

@@ -6,6 +6,7 @@ from jaxverify.results import Abstract, Result
 
 # Control characters, and those that reorder the text around them.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_PLAIN_TYPE = re.compile(r"(?i)(journal ?)?article$|research support|english abstract|misc$")
 
 
 def printable(text: object) -> str:
@@ -20,6 +21,13 @@ def printable(text: object) -> str:
 
 def title(abstract: Abstract) -> str:
     return printable(abstract.title) or "(no title)"
+
+
+def details(abstract: Abstract) -> str:
+    """Such as `2020; Randomized Controlled Trial`. That it is an article goes without saying."""
+    document = abstract.document
+    kinds = (each for each in document.publication_types if not _PLAIN_TYPE.match(each))
+    return printable("; ".join(filter(None, (str(document.year or ""), *kinds))))
 
 
 def percent(probability: float) -> str:
@@ -38,6 +46,8 @@ def summary(result: Result) -> str:
     if not (read := result.abstracts_read):
         return f"0 abstracts read: none {'looked relevant' if result.closest else 'was found'}."
     text = f"{read} abstract{'s' * (read > 1)} read: {', '.join(sides) or 'no evidence found'}."
+    if retracted := len(result.retracted_evidence):
+        text += f" {retracted} retracted paper{'s' * (retracted > 1)} not counted."
     if more := result.abstracts_over_limit:
         text += f" {more} more looked relevant; raise top-k to read further."
     return text

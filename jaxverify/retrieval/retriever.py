@@ -1,6 +1,7 @@
 """Ranks a corpus for a claim. It sees the claim's text alone, never its labels."""
 
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -8,6 +9,7 @@ import numpy as np
 from msgspec import Meta
 
 from jaxverify.data.records import Corpus, Document
+from jaxverify.retrieval.search import Standing
 
 if TYPE_CHECKING:
     from jaxverify.retrieval.bm25 import Bm25Index
@@ -24,7 +26,7 @@ class RetrievalConfig:
 
 
 class Retriever:
-    """Imports and builds each index when it is first needed.
+    """Implements `Searchable`, in memory. Imports and builds each index when it is first needed.
 
     Importing scikit-learn is slow, and importing bm25s starts JAX's backend, after which a program
     can no longer configure its devices.
@@ -53,12 +55,35 @@ class Retriever:
         return self.top(claim, self.config.top_k, self.config.min_score_ratio)
 
     def top_or_all(self, claim: str, count: int) -> list[Document]:
-        """A corpus this small is taken whole: a paraphrase may share no term with its evidence."""
-        return list(self._documents) if len(self._documents) <= count else self.top(claim, count)
+        return self.everything(count) or self.top(claim, count)
 
     def top(self, claim: str, count: int, min_score_ratio: float = 0.0) -> list[Document]:
-        """Up to `count` abstracts that share a term with the claim. Ties keep corpus order."""
+        return above_ratio(self.scored(claim, count), min_score_ratio)
+
+    def everything(self, most: int) -> list[Document] | None:
+        """None if there are more documents than that."""
+        return list(self._documents) if len(self._documents) <= most else None
+
+    def scored(self, claim: str, count: int) -> list[tuple[Document, float]]:
+        """The best documents that share a term with the claim. Ties keep corpus order."""
+        if not self._documents:
+            return []
         scores = (self.bm25 if self.config.method == "bm25" else self.tfidf).scores(claim)
-        eligible = np.flatnonzero((scores > 0) & (scores >= min_score_ratio * scores.max()))
+        eligible = np.flatnonzero(scores > 0)
         ranked = eligible[np.argsort(-scores[eligible], kind="stable")]
-        return [self._documents[position] for position in ranked[:count]]
+        return [(self._documents[position], scores[position]) for position in ranked[:count]]
+
+    def idf(self, term: str) -> float:
+        return self.bm25.idf(term) if self._documents else 0.0
+
+    def standing(self, claim: str, document: Document) -> Standing:
+        if (position := self.positions.get(document.key)) is None:
+            return Standing(0.0, 0.0, len(self._documents))
+        scores = self.bm25.scores(claim)
+        best_other = np.delete(scores, position).max(initial=0)
+        return Standing(scores[position], best_other, int((scores > scores[position]).sum()))
+
+
+def above_ratio(scored: Sequence[tuple[Document, float]], ratio: float) -> list[Document]:
+    """Of documents in order, those with at least this share of the best score."""
+    return [document for document, score in scored if score >= ratio * scored[0][1]]

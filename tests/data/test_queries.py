@@ -1,7 +1,7 @@
+import openpyxl
 import pytest
 
 from jaxverify import Document, Query, UserError
-from jaxverify.data.library import load_library
 from jaxverify.data.queries import read_queries
 from tests import tiny
 
@@ -28,10 +28,12 @@ def test_a_text_file_has_one_claim_per_line(tmp_path):
     ("content", "message"),
     [
         ("\n", "holds no claims"),
-        ("id,claim\n1,A", "line 1: expected JSON"),
+        ("id,sentence\n1,A", "no header row that names `claim`.*must end in .txt"),
+        ("id,claim\n1,Salt, in excess, harms", "line 2: 4 cells under a header of 2"),
+        ('id,claim\n1,"Salt\n2,Tea', "line 2: a quotation mark is out of place"),
+        ("claim,Claim\nA,B", "two columns are named 'claim'"),
         ('{"claim": "A"}\n{"text": "B"}', "line 2: .*missing required field `claim`"),
-        ('{"claim": "A", "doc_id": 3}', "line 1: .*`doc_ids`"),
-        ('{"claim": "A", "DOC_IDS": [3]}', "line 1: .*`doc_ids`"),
+        ('{"claim": "A", "doc_ids": [[3]]}', "line 1: `doc_ids`"),
     ],
 )
 def test_a_bad_claims_file_is_refused_with_the_line(tmp_path, content, message):
@@ -40,19 +42,39 @@ def test_a_bad_claims_file_is_refused_with_the_line(tmp_path, content, message):
         read_queries(tmp_path / "claims.csv")
 
 
-def test_sources_are_joined_and_a_repeated_document_counts_once(tmp_path, caplog):
-    line = {"doc_id": 1, "title": "T", "abstract": ["A."], "pmid": 55}
-    path = tiny.write_jsonl(tmp_path / "corpus.jsonl", [line, {"doc_id": 2, "abstract": [" "]}])
-    corpus = load_library([path, str(tmp_path), Document("x", "U", ["B."])])
-    assert list(corpus) == ["1", "2", "x"]
-    assert corpus["1"].link == "https://pubmed.ncbi.nlm.nih.gov/55/"
-    assert "1 of 3 documents have no abstract" in caplog.text
+TABLE = [
+    Query("Café, in excess, harms.", 7, (3, "smith 2020")),
+    Query("Tea helps.", "b", ("PMID:42", "10.1002/x3.0.CO;2-E")),
+    Query("Salt harms."),
+]
+CSV = 'id,claim,doc_ids,pmid,doi\n7,"{0}",3; smith 2020,,\nb,{1},,42,{3}\n,{2},,,\n'
+EXCEL = 'Claims\n\nID;CLAIM;Doc IDs;PMID;DOI\n7;{0};3, smith 2020\n;;\nb;{1};;42.0;"{3}"\n;{2}'
+TABS = "id\tclaim\tdoc_id\tpmid\tdoi\r7\t{0}\t[3, 'smith 2020']\rb\t{1}\t\t42\t{3}\r\t{2}"
 
 
-def test_two_documents_cannot_share_an_id(tmp_path):
-    path = tiny.write_jsonl(tmp_path / "a.jsonl", [{"doc_id": 1, "abstract": ["A."]}])
-    with pytest.raises(UserError, match=r"doc_id '1' names one document in .*a\.jsonl and another"):
-        load_library([path, Document("1", "", ["B."])])
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [(CSV, "utf-8-sig"), (EXCEL.replace("\n", "\r\n"), "cp1252"), (TABS, "utf-16")],
+)
+def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text, encoding):
+    content = text.format(*(each.claim for each in TABLE), TABLE[1].doc_ids[1])
+    (tmp_path / "claims.txt").write_bytes(content.encode(encoding))
+    assert read_queries(tmp_path / "claims.txt") == TABLE
+
+
+def test_a_workbook_is_read_from_the_sheet_with_the_header(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes on this file"])
+    sheet = book.create_sheet("Data")
+    for row in (["Claims"], [], [None, "Id", "Claim", "PMID"], [None, 7.0, "Tea helps.", 42.0]):
+        sheet.append(row)
+    book.save(tmp_path / "claims.csv")
+    assert read_queries(tmp_path / "claims.csv") == [Query("Tea helps.", 7, ("PMID:42",))]
+
+
+def test_one_column_keeps_its_commas(tmp_path):
+    (tmp_path / "claims.csv").write_text('Claims\nclaim\nA, B; C\n"D, E"\n')
+    assert read_queries(tmp_path / "claims.csv") == [Query("A, B; C"), Query("D, E")]
 
 
 @pytest.mark.parametrize(

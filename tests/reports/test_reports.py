@@ -94,6 +94,7 @@ def test_jsonl_keeps_ids_as_given(results):
     assert (first["id"], first["verdict"], second["id"]) == (4, "MIXED", "x")
     assert [each["doc_id"] for each in first["evidence"]] == ["b", 7]
     assert first["evidence"][0] == {
+        "doi": "10.1000/a<b",
         "doc_id": "b",
         "title": "Salt cohort",
         "link": "https://doi.org/10.1000/a%3Cb",

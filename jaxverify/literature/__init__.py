@@ -1,0 +1,1 @@
+"""Reads literature as databases and reference managers export it."""
