@@ -78,7 +78,8 @@ def main() -> None:
             print(
                 f"{count} abstracts: {seconds:.0f} s ({seconds / first_seconds:.1f}x), "
                 f"{memory:.1f} GB of memory, {size:.2f} GB on disk; opens in {opening:.3f} s; "
-                f"a search takes {statistics.mean(searches):.0f} ms, and {max(searches):.0f} at worst"
+                f"a search takes {statistics.mean(searches):.0f} ms, "
+                f"and {max(searches):.0f} at worst"
             )
 
 

@@ -36,7 +36,9 @@ def empty_cache(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def public_data():
     if not (folder := os.environ.get("JAXVERIFY_DATA")):
-        pytest.skip("set JAXVERIFY_DATA to a folder with scifact/ and scifact_scorer/")
+        pytest.skip(
+            "set JAXVERIFY_DATA to a folder with the public data sets; see docs/training.md"
+        )
     return Path(folder).resolve()
 
 

@@ -17,6 +17,10 @@ _MAX_ROWS = 2**20
 _QUOTES_A_PART = re.compile(r'"(?:[^"]|"")*+"[^\n]')
 
 
+class NoWorkbook(UserError):
+    """The file starts as a workbook does, but so do other archives and office files."""
+
+
 def is_workbook(file: InputFile) -> bool:
     return file.head.startswith((_XLSX, _XLS))
 
@@ -56,7 +60,7 @@ def sheets(file: InputFile) -> Iterator[Cells]:
     except UserError:
         raise
     except Exception as error:  # A damaged archive can raise nearly anything.
-        raise UserError(f"{file.path} is not a workbook that can be read: {error}") from None
+        raise NoWorkbook(f"{file.path} is not a workbook that can be read: {error}") from None
 
 
 def _xlsx(file: InputFile) -> Iterator[tuple[str, Iterable[Any]]]:

@@ -135,14 +135,15 @@ def _json_objects(file: InputFile) -> Iterator[tuple[str, dict[str, Any]]]:
     origin = str(file.path)
     try:
         if file.opening.startswith("["):
-            records = msgspec.json.decode("".join(file.lines()), type=list[dict[str, Any]])
+            with file.text() as text:
+                records = msgspec.json.decode(text.read(), type=list[dict[str, Any]])
             yield from ((f"{origin}, record {n}", each) for n, each in enumerate(records, start=1))
             return
         for number, line in enumerate(file.lines(), start=1):
             if line.strip():
                 origin = file.origin(number)
                 yield origin, msgspec.json.decode(line, type=dict[str, Any])
-    except (msgspec.DecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise UserError(f"{origin}: {error}") from None
 
 

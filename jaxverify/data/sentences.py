@@ -1,6 +1,13 @@
 """Sentence splitting. benchmarks/sentences.py compares the library with others."""
 
+import re
+
 import sentencex
+
+# The library's time grows with the square of a text's quotations, so it gets this much at once.
+_WINDOW = 20_000
+# It panics on these, which cost nothing to replace.
+_WIDE_SPACE = re.compile(r"[^\S \t\r\n]")
 
 
 def sentence_spans(text: str) -> list[tuple[int, int]]:
@@ -9,13 +16,18 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
     >>> sentence_spans("E. coli grew 2.5 times. It died. ")
     [(0, 23), (24, 32)]
     """
-    spans, end = [], 0
-    for sentence in split_sentences(text):
-        start = text.index(sentence, end)
-        end = start + len(sentence)
-        spans.append((start, end))
+    text, spans, end = _WIDE_SPACE.sub(" ", text), [], 0
+    while end < len(text):
+        limit = min(end + _WINDOW, len(text))
+        sentences = [s for each in sentencex.segment("en", text[end:limit]) if (s := each.strip())]
+        unfinished = limit < len(text) and len(sentences) > 1
+        for sentence in sentences[:-1] if unfinished else sentences:
+            start = text.index(sentence, end)
+            end = start + len(sentence)
+            spans.append((start, end))
+        end = end if unfinished else limit
     return spans
 
 
 def split_sentences(text: str) -> list[str]:
-    return [sentence for each in sentencex.segment("en", text) if (sentence := each.strip())]
+    return [text[start:end] for start, end in sentence_spans(text)]

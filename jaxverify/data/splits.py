@@ -1,5 +1,6 @@
 """A folder whose files say by their names which split they belong to."""
 
+import hashlib
 import logging
 import re
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
@@ -71,6 +72,9 @@ def load_splits(
             f"{folder} has no training data: expected a {' or '.join(suffixes)} file with 'train' "
             "in its name"
         )
+    # So that a resumed run notices a file that was added or taken away.
+    learned_from = "\n".join(name for name in digests if "test" not in _splits_named(name))
+    digests["the list of files"] = hashlib.sha256(learned_from.encode()).hexdigest()
     if unused:
         _log.info("Not read, as they name no split or repeat one: %s", ", ".join(unused))
     if not items["validation"]:

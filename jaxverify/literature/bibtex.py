@@ -28,6 +28,7 @@ _SYMBOLS = {
     "par": "\n\n",
 }
 _SYMBOL = re.compile(rf"\\({'|'.join(_SYMBOLS)})(?![A-Za-z])")
+_DOLLAR = re.compile(r"(?<!\\)\$")
 _LATEX = LatexNodes2Text(strict_latex_spaces=True)
 
 # Its failures are reported below, in our own words.
@@ -93,6 +94,9 @@ def _plain(latex: str) -> str:
     if "\\" not in latex:
         return latex.replace("{", "").replace("}", "")
     escaped = _MEANT_LITERALLY.sub(lambda m: "\u223c" if m[0] == "~" else f"\\{m[0]}", latex)
+    if len(_DOLLAR.findall(escaped)) % 2:
+        escaped = _DOLLAR.sub(r"\\$", escaped)
+    escaped = escaped.replace(r"\textsuperscript", "<sup>")
     return _LATEX.latex_to_text(
         _SYMBOL.sub(lambda match: _SYMBOLS[match[1]].replace("~", "\u223c"), escaped)
     )

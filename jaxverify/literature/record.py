@@ -3,6 +3,7 @@
 import hashlib
 import html
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -94,4 +95,5 @@ def _sentences(abstract: str) -> list[str]:
 def _without_markup(text: str) -> str:
     """Only known tags go, since abstracts are full of `<`. 10<sup>5</sup> must not become 105."""
     text = _BLOCK_TAG.sub("\n\n", _INLINE_TAG.sub("", _EXPONENT.sub("^", text)))
-    return _CHARACTER_REFERENCE.sub(lambda match: html.unescape(match[0]), text)
+    text = _CHARACTER_REFERENCE.sub(lambda match: html.unescape(match[0]), text)
+    return unicodedata.normalize("NFC", text)

@@ -11,11 +11,12 @@ from jaxverify.data.input_file import MAX_RECORD_CHARACTERS, InputFile, too_long
 from jaxverify.errors import UserError
 from jaxverify.literature.record import Record, make_record
 
-MEDLINE_START = re.compile(r"PMID ?- *\d", re.IGNORECASE)
+MEDLINE_START = re.compile(r"(PMID ?- +|PMC +- PMC)\d")
 RIS_START = re.compile(r"TY {1,3}-( |$)", re.IGNORECASE)
 WOS_START = re.compile(r"PT [A-Z]\s*$")
 
-_MEDLINE_TAG = re.compile(r"[A-Z][A-Z ]{3}-( |$)")
+_PMID_START, _PMC_START = re.compile(r"PMID ?- "), re.compile(r"PMC +- ")
+_MEDLINE_FIELD = re.compile(r"([A-Z]{2,4}) {0,2}-(?: +(.*)|$)")
 _RIS_TAG = re.compile(r"([A-Z][A-Z0-9]) {2,3}-(?: |$)")
 _LOOSE_RIS_TAG = re.compile(r"(?i)([A-Z][A-Z0-9]) {1,3}-(?: |$)")
 _END = re.compile(r"(?i)ER\s*-?\s*$")
@@ -33,21 +34,27 @@ _log = logging.getLogger(__name__)
 
 
 def read_medline(file: InputFile) -> Iterator[Record]:
-    for origin, (first, *lines) in _blocks(file, MEDLINE_START):
-        # An editor may have stripped the indentation of a field's later lines.
-        lines = [each if _MEDLINE_TAG.match(each) else f"      {each.strip()}" for each in lines]
-        fields = Medline.read(lines) if lines else {}
+    # In PubMed Central's exports, not every record has a PMID.
+    start = _PMC_START if _PMC_START.match(file.opening) else _PMID_START
+    for origin, lines in _blocks(file, start):
+        fields = Medline.read(map(_medline_line, lines))
         ids = [*fields.get("AID", ()), *re.findall(r"\S+ \[doi\]", fields.get("LID", ""))]
         yield make_record(
             origin,
             title=fields.get("TI") or " ".join(fields.get("BTI", ())) or fields.get("TT", ""),
             abstract=fields.get("AB", ""),
-            pmid=first.partition("-")[2],
+            pmid=fields.get("PMID", ""),
             doi=next((each for each in ids if each.endswith("[doi]")), ""),
             date=fields.get("DP", ""),
             types=fields.get("PT", ()),
             retracted="RIN" in fields,
         )
+
+
+def _medline_line(line: str) -> str:
+    """Restores the columns that an editor may have changed."""
+    field = _MEDLINE_FIELD.match(line)
+    return f"{field[1]:4}- {field[2] or ''}" if field else f"      {line.strip()}"
 
 
 def read_ris(file: InputFile) -> Iterator[Record]:

@@ -1,5 +1,6 @@
 """Makes or extends a stored index. Until the one commit at the end, readers see no change."""
 
+import contextlib
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -29,50 +30,36 @@ class Indexed(NamedTuple):
 
 
 def add_to_index(folder: Path, records: Iterable[Record]) -> Indexed:
-    """All records are read, and so checked, before anything is written."""
-    folder = folder.resolve()
     if not is_index(folder):
         _require_vacant(folder)
-        catalogue = Catalogue()
-        catalogue.add_all(records)
-        _create(folder)
-        return _extend(folder, (), catalogue)
-    return _extend(folder, records, None)
-
-
-def _require_vacant(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise UserError(f"{folder} exists and is not an index; name a new folder for --output")
-
-
-def _create(folder: Path) -> None:
-    """An empty index, so that a run that is killed leaves a folder that the next one can use."""
-    with atomic_folder(folder) as draft:
-        (draft / SEGMENTS).mkdir()
-        try:
-            tantivy.Index(schema(), str(draft / SEGMENTS))
-        except ValueError as error:
-            raise _not_written(folder, error) from None
-        write_json(draft / INDEX_MARKER, {"format_version": FORMAT_VERSION})
-        _require_vacant(folder)
-
-
-def _extend(folder: Path, records: Iterable[Record], catalogue: Catalogue | None) -> Indexed:
+        records = list(records)  # So that bad input leaves no folder behind.
+        folder.mkdir(parents=True, exist_ok=True)
+        write_json(folder / INDEX_MARKER, {"format_version": FORMAT_VERSION})
     try:
         lock = filelock.FileLock(folder / ".lock").acquire(timeout=0)
     except filelock.Timeout:
         raise UserError(f"{folder} is being written by another run") from None
     with lock:
+        if not (folder / SEGMENTS).exists():
+            with _writing(folder), atomic_folder(folder / SEGMENTS) as draft:
+                tantivy.Index(schema(), str(draft))
         index = StoredIndex(folder)
-        if catalogue is None:
-            catalogue = Catalogue(index.lookup)
-            catalogue.add_all(records)
-        try:
+        before = len(index)
+        catalogue = Catalogue(index.lookup if before else lambda _: None)
+        catalogue.add_all(records)
+        with _writing(folder):
             _write(index, catalogue)
-        except ValueError as error:
-            raise _not_written(folder, error) from None
         total = len(StoredIndex(folder))
-    return Indexed(total - len(index), total)
+    return Indexed(total - before, total)
+
+
+def _require_vacant(folder: Path) -> None:
+    """A run that was killed at its very start may have left a draft of the marker."""
+    if folder.exists() and not (
+        folder.is_dir()
+        and all(each.name.startswith(f".{INDEX_MARKER}") for each in folder.iterdir())
+    ):
+        raise UserError(f"{folder} exists and is not an index; name a new folder for --output")
 
 
 def _write(index: StoredIndex, catalogue: Catalogue) -> None:
@@ -105,7 +92,11 @@ def _rows(entries: Sequence[Entry]) -> Iterator[tantivy.Document]:
             yield row
 
 
-def _not_written(folder: Path, error: ValueError) -> UserError:
-    return UserError(
-        f"{folder} could not be written, and has lost nothing. Is the disk full? ({error})"
-    )
+@contextlib.contextmanager
+def _writing(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise UserError(
+            f"{folder} could not be written, and has lost nothing. Is the disk full? ({error})"
+        ) from None

@@ -28,7 +28,7 @@ class StructureSource:
         folder = Path(config.extractor or SHIPPED_EXPLAINER / EXTRACTOR_FOLDER).expanduser()
         self.extractor = SavedModel(folder)
         self.extractor.require_system("extractor")
-        self.digests = {"extractor": self.extractor.digest}
+        self.digests = {"extractor": self.extractor.digest, "structures": ""}
         self._gold: dict[str, Structure] = {}
         if config.structures:
             path = Path(config.structures).expanduser()

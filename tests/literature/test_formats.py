@@ -172,6 +172,11 @@ def test_retractions(read, text, old, new, retracted):
     assert [each.retracted for each in read(text.replace(old, new))] == [retracted]
 
 
+@pytest.mark.parametrize("cell", ["12,345,678", "12 345 678", "1.2345678E+07", "12345678.0"])
+def test_a_pmid_survives_a_spreadsheets_number_format(read, cell):
+    assert read(CSV.replace(";42;", f";{cell};"))[0].pmid == "12345678"
+
+
 def test_an_exponent_stays_one(read):
     (document,) = read(XML.replace("5%", "10<sup>5</sup> Ca<sup>2+</sup>"))
     assert "by 10^5 Ca2+ (p" in document.sentences[0]
@@ -184,6 +189,8 @@ def test_an_unquoted_title_may_start_with_a_quotation(read):
 def test_sentences_keep_their_abbreviations():
     sentences = ["Li et al. (2020) gave 2.5 mg vs. 1.0 mg to E. coli.", "It grew."]
     assert split_sentences(" ".join(sentences)) == sentences
+    assert split_sentences(" ".join(sentences * 1000)) == sentences * 1000
+    assert split_sentences("a\xa0B. Next.")[-1].endswith("Next.")
 
 
 def test_text_and_markdown(read):
@@ -225,10 +232,13 @@ def test_a_folder_says_what_it_passes_over(tmp_path, caplog):
         RIS + "TY  - JOUR\nAB  - [No abstract available]\nER  -"
     )
     (tmp_path / "figure.png").write_bytes(b"\x89PNG\0\0\0\1\2")
+    (tmp_path / "settings.json").write_text(json.dumps({"a": 1}, indent=2))
+    with zipfile.ZipFile(tmp_path / "draft.docx", "w") as archive:
+        archive.writestr("word/document.xml", "")
     (tmp_path / ".hidden.txt").write_text("Hidden.")
     assert [each.document.has_text for each in read_sources([tmp_path])] == [True, False]
     assert "1 of 2 records have no abstract" in caplog.text
-    assert "Not read: " in caplog.text and "figure.png" in caplog.text
+    assert caplog.text.count("Not read: ") == 3 and "figure.png" in caplog.text
 
 
 REFUSED = {
@@ -244,6 +254,7 @@ REFUSED = {
     "line 1: over the limit": "a" * 3_000_000,
     "line 2: over the limit": MEDLINE + "      more words\n" * 200_000,
     "cut short": gzip.compress(RIS.encode())[:-20],
+    "line 4: the PMID 1.23E.07 was rounded": CSV.replace(";42;", ";1.23E+07;"),
     "has no text layer": pdf([]),
     "is empty": "\n",
 }
