@@ -22,8 +22,8 @@ from jaxverify.verqcs.reading import PairReader
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pairs", type=Path, required=True)
-    parser.add_argument("--count", type=int, default=96)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--count", type=int, default=64)
+    parser.add_argument("--rounds", type=int, default=2)
     arguments = parser.parse_args()
     explainer, pairs = Explainer.load(), read_pairs(arguments.pairs)[: arguments.count]
     texts = sorted({text for pair in pairs for text in (pair.claim, pair.evidence)})

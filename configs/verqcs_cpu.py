@@ -1,6 +1,9 @@
 """VerQCS for a laptop: adapters on an NLI encoder. This is the model that `explain` ships with.
 
 python -m jaxverify.main --config=configs/verqcs_cpu.py[:VARIANT] --config.data_dir=HEALTHVER
+
+HEALTHVER is a folder with HealthVer's three CSV files; configs/verqcs.py lists the variants. The
+run takes about 50 minutes on two cores. It scored 0.680 test macro F1; see docs/results.md.
 """
 
 from ml_collections import ConfigDict

@@ -1,6 +1,10 @@
 """VerQCS on SciNLI's four labels, for a laptop.
 
 python -m jaxverify.main --config=configs/verqcs_scinli.py[:VARIANT] --config.data_dir=SCINLI
+
+SCINLI is a folder with SciNLI's files; configs/verqcs.py lists the variants. On 2,000 training
+pairs, the run takes some 20 minutes on two cores and scored 0.666 test macro F1; see
+docs/results.md.
 """
 
 from ml_collections import ConfigDict

@@ -50,7 +50,7 @@ def test_the_papers_recipe_on_a_folder_laid_out_like_pubmedbert(bert_folder, tmp
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ([], "pass --config=FILE, or one of: demo, prune, prune_cpu"),
+        ([], "pass --config=FILE, or one of: demo, extractor, prune"),
         (["--config=absent"], "no config file 'absent'"),
         (["--config=demo:absent"], "variant"),
         (["--config=demo", "--config.bach_size=2"], "bach_size"),
