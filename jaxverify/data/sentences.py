@@ -29,5 +29,10 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
     return spans
 
 
+def located_sentences(text: str) -> list[tuple[int, str]]:
+    """Each sentence, after the character at which it starts."""
+    return [(start, text[start:end]) for start, end in sentence_spans(text)]
+
+
 def split_sentences(text: str) -> list[str]:
     return [text[start:end] for start, end in sentence_spans(text)]

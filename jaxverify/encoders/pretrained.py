@@ -8,8 +8,10 @@ import numpy as np
 from flax import nnx
 from jax.typing import DTypeLike
 
+from jaxverify.devices import Precision, compute_dtype
 from jaxverify.encoders.config import TuningConfig
 from jaxverify.encoders.model import Encoder
+from jaxverify.encoders.nli import nli_label_order
 from jaxverify.encoders.source import EncoderSource, find_encoder
 from jaxverify.encoders.weights import read_weights
 from jaxverify.errors import UserError
@@ -64,3 +66,19 @@ def load_encoder(
             raise ValueError("LoRA adapters need `rngs`")
         encoder.add_adapters(rngs)
     return encoder
+
+
+def starting_encoder(
+    source: EncoderSource,
+    tuning: TuningConfig,
+    precision: Precision,
+    rngs: nnx.Rngs,
+    *,
+    nli_head: bool = False,
+) -> Encoder:
+    """The encoder that a run starts from, with its own NLI head if the model reads that."""
+    if nli_head:
+        # Says what to do, where loading would only report a missing classifier.
+        nli_label_order(source.config.labels)
+    dtype = compute_dtype(precision)
+    return load_encoder(source, tuning, with_classifier=nli_head, dtype=dtype, rngs=rngs)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from flax import nnx
 
-from jaxverify.data.sentences import sentence_spans
+from jaxverify.data.sentences import located_sentences
 from jaxverify.data.structures import ENTITY_TYPES, RELATION_TYPES, Structure
 from jaxverify.devices import Precision, compute_dtype, map_in_order
 from jaxverify.encoders.source import EncoderSource
@@ -30,9 +30,7 @@ class TrainedExtractor:
         self, texts: Sequence[str], micro_batch_tokens: int | None = None
     ) -> list[Structure]:
         """Each text's structure. It reads sentence by sentence, and each distinct one once."""
-        split = [
-            [(start, text[start:end]) for start, end in sentence_spans(text)] for text in texts
-        ]
+        split = [located_sentences(text) for text in texts]
         sentences = list(dict.fromkeys(sentence for each in split for _, sentence in each))
         found = {
             sentence: decode(sentence, scored, self.thresholds)

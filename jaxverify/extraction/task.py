@@ -12,9 +12,8 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from jaxverify.data.spert import read_spert
 from jaxverify.data.splits import load_splits
-from jaxverify.devices import compute_dtype
-from jaxverify.encoders import load_encoder
 from jaxverify.encoders.cache import frozen_state_cache
+from jaxverify.encoders.pretrained import starting_encoder
 from jaxverify.encoders.source import EncoderSource, find_encoder, local_copy
 from jaxverify.encoders.tokenizer import Tokenizer, load_tokenizer
 from jaxverify.epochs import Epochs
@@ -65,8 +64,7 @@ class ExtractorTask:
 
     def create_model(self) -> Extractor:
         config, rngs = self.config, nnx.Rngs(self.config.seed)
-        dtype = compute_dtype(config.precision)
-        encoder = load_encoder(self._source, config.tuning, dtype=dtype, rngs=rngs)
+        encoder = starting_encoder(self._source, config.tuning, config.precision, rngs)
         return Extractor(encoder, config.model, rngs=rngs)
 
     def parameter_group(self, model: Extractor, name: str) -> str | None:

@@ -9,9 +9,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from jaxverify.data.dataset import load_dataset
 from jaxverify.data.records import Claim
-from jaxverify.devices import compute_dtype
-from jaxverify.encoders import load_encoder
-from jaxverify.encoders.nli import nli_label_order
+from jaxverify.encoders.pretrained import starting_encoder
 from jaxverify.encoders.source import EncoderSource, find_encoder
 from jaxverify.encoders.tokenizer import load_tokenizer
 from jaxverify.errors import UserError
@@ -32,15 +30,8 @@ class PruneStage(Generic[_Config]):
 
     def create_model(self) -> Prune:
         config, rngs = self.config, nnx.Rngs(self.config.seed)
-        if config.model.nli_prior:
-            # Says what to do, where loading would only report a missing classifier.
-            nli_label_order(self._source.config.labels)
-        encoder = load_encoder(
-            self._source,
-            config.tuning,
-            with_classifier=config.model.nli_prior,
-            dtype=compute_dtype(config.precision),
-            rngs=rngs,
+        encoder = starting_encoder(
+            self._source, config.tuning, config.precision, rngs, nli_head=config.model.nli_prior
         )
         return Prune(encoder, config.model, rngs=rngs)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from jaxverify.data.sentences import sentence_spans
+from jaxverify.data.sentences import located_sentences
 from jaxverify.data.spert import read_spert, respaced, visible
 from jaxverify.data.structures import Structure
 from jaxverify.devices import compute_dtype
@@ -61,7 +61,7 @@ class StructureSource:
     def _parts(self, text: str) -> list[tuple[int, str]]:
         if visible(text) in self._gold:
             return [(0, text)]
-        return [(start, text[start:end]) for start, end in sentence_spans(text)]
+        return located_sentences(text)
 
     def _extract(self, sentences: Sequence[str]) -> list[Structure]:
         """Kept on disk, under a digest of all that decides the result."""

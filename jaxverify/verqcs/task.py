@@ -12,10 +12,9 @@ from jaxtyping import Array, ArrayLike, Float, Int, PRNGKeyArray
 from jaxverify.data.pairs import Pair, read_pairs
 from jaxverify.data.splits import load_splits
 from jaxverify.data.structures import Structure
-from jaxverify.devices import Shape, compute_dtype
-from jaxverify.encoders import load_encoder
+from jaxverify.devices import Shape
 from jaxverify.encoders.cache import FrozenStateCache, frozen_state_cache
-from jaxverify.encoders.nli import nli_label_order
+from jaxverify.encoders.pretrained import starting_encoder
 from jaxverify.encoders.source import EncoderSource, find_encoder, local_copy
 from jaxverify.encoders.tokenizer import load_tokenizer
 from jaxverify.epochs import Epochs
@@ -78,15 +77,8 @@ class VerqcsTask:
 
     def create_model(self) -> Verqcs:
         config, rngs = self.config, nnx.Rngs(self.config.seed)
-        if config.model.nli_prior:
-            # Says what to do, where loading would only report a missing classifier.
-            nli_label_order(self._source.config.labels)
-        encoder = load_encoder(
-            self._source,
-            config.tuning,
-            with_classifier=config.model.nli_prior,
-            dtype=compute_dtype(config.precision),
-            rngs=rngs,
+        encoder = starting_encoder(
+            self._source, config.tuning, config.precision, rngs, nli_head=config.model.nli_prior
         )
         return Verqcs(encoder, config.model, config.labels, rngs=rngs)
 
