@@ -21,16 +21,15 @@ import transformers
 from jaxverify.devices import rows_per_device
 from jaxverify.encoders import Tokens
 from jaxverify.encoders.source import find_encoder
+from jaxverify.placement import Examples
 from jaxverify.prune.task import PruneTask
-from jaxverify.task import Examples
-from jaxverify.training.loop import Trainer
+from jaxverify.training.trainer import Trainer
 
 
 def real_windows(examples: Examples) -> Tokens:
     """All of a step's windows, less those that are only padding."""
-    tokens = jax.tree.map(
-        lambda *rows: np.concatenate(rows), *(x.tokens for x, _ in examples.items)
-    )
+    inputs = (examples.to_example(each, examples.shape)[0] for each in examples.items)
+    tokens = jax.tree.map(lambda *rows: np.concatenate(rows), *(each.tokens for each in inputs))
     return jax.tree.map(lambda leaf: leaf[tokens.mask.any(1)], tokens)
 
 

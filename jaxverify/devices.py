@@ -1,4 +1,4 @@
-"""Stacks examples into batches of static shape and spreads them over the devices."""
+"""Runs a model on many examples, in compiled batches that suit the devices."""
 
 import collections
 import functools
@@ -6,7 +6,7 @@ import itertools
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -16,25 +16,15 @@ from jaxtyping import PyTree
 from tqdm import tqdm
 
 from jaxverify.files import cache_folder
+from jaxverify.placement import Examples, Shape, data_mesh, replicate, spread_examples
+from jaxverify.processes import is_leader
+from jaxverify.stopping import stop_if_requested
 
 Item = TypeVar("Item")
 Precision = Literal["auto", "float32", "bfloat16"]
 
 _FIRST_GROUP = 8
 _FEW_ITEMS, _FEW_ITEMS_BATCH_TOKENS = 4, 256
-
-
-class Shape(NamedTuple):
-    """The padded size of one example."""
-
-    windows: int
-    length: int
-    nodes: int = 0
-    depth: int = 0
-
-    @property
-    def tokens(self) -> int:
-        return self.windows * self.length
 
 
 def compute_dtype(precision: Precision) -> np.dtype:
@@ -55,18 +45,6 @@ def rows_per_device(shape: Shape, micro_batch_tokens: int | None) -> int:
     """How many examples a device takes at once. A CPU is fastest while they fit its cache."""
     default = 1024 if jax.default_backend() == "cpu" else 8192
     return max(1, (micro_batch_tokens or default) // shape.tokens)
-
-
-def sharding(axis: int | None = None) -> NamedSharding:
-    """Splits `axis` over all devices, or, with no axis, gives each device a copy."""
-    spec = PartitionSpec() if axis is None else PartitionSpec(*[None] * axis, "data")
-    return NamedSharding(Mesh(np.array(jax.devices()), ("data",)), spec)
-
-
-def stack_examples(examples: Sequence[PyTree], rows: int) -> PyTree:
-    """Stacks examples of one shape. Spare rows repeat the first, so they stay finite."""
-    padded = [*examples, *[examples[0]] * (rows - len(examples))]
-    return jax.tree.map(lambda *leaves: np.stack(leaves), *padded)
 
 
 def in_groups(items: Sequence[Item], size: int) -> Iterator[tuple[Sequence[Item], int | None]]:
@@ -102,7 +80,8 @@ def map_examples(
 ) -> Iterator[tuple[int, PyTree]]:
     """Runs `function(model, example)` on all items, in compiled batches of one shape each.
 
-    Yields each item's position with its output, as NumPy arrays, in no particular order.
+    Yields each item's position with its output, as NumPy arrays, in no particular order. In a run
+    of several processes, all pass the same items, compute a share and get every output.
     """
     groups = collections.defaultdict(list)
     for position, item in enumerate(items):
@@ -110,16 +89,19 @@ def map_examples(
 
     def batches() -> Iterator[tuple[list[int], PyTree]]:
         for shape, positions in sorted(groups.items()):
-            rows = jax.device_count() * rows_per_device(shape, micro_batch_tokens)
+            rows = mesh.size * rows_per_device(shape, micro_batch_tokens)
             for start in range(0, len(positions), rows):
                 chunk = positions[start : start + rows]
-                examples = [to_example(items[position], shape) for position in chunk]
-                yield chunk, jax.device_put(stack_examples(examples, rows), sharding(0))
+                examples = Examples([items[position] for position in chunk], shape, to_example)
+                yield chunk, spread_examples(examples, (rows,))
 
-    model = jax.device_put(model, sharding())
-    with tqdm(total=len(items), desc=description, leave=False, disable=None, delay=2) as progress:
+    mesh = data_mesh()
+    model = replicate(model)
+    hidden = None if is_leader() else True
+    with tqdm(total=len(items), desc=description, leave=False, disable=hidden, delay=2) as progress:
         for chunk, batch in prefetch(batches()):
-            outputs = jax.device_get(_map(function, model, batch))
+            stop_if_requested()
+            outputs = jax.device_get(_map(function, mesh, model, batch))
             for row, position in enumerate(chunk):
                 yield position, jax.tree.map(operator.itemgetter(row), outputs)
             progress.update(len(chunk))
@@ -133,6 +115,13 @@ def map_in_order(
     return [outputs[position] for position in range(len(items))]
 
 
-@functools.partial(jax.jit, static_argnums=0)
-def _map(function: Callable[[Any, Any], PyTree], model: PyTree, batch: PyTree) -> PyTree:
-    return jax.vmap(function, in_axes=(None, 0))(model, batch)
+@functools.partial(jax.jit, static_argnums=(0, 1))
+def _map(
+    function: Callable[[Any, Any], PyTree], mesh: Mesh, model: PyTree, batch: PyTree
+) -> PyTree:
+    rows, whole = PartitionSpec(*mesh.axis_names), PartitionSpec()
+    mapped = jax.vmap(function, in_axes=(None, 0))
+    outputs = jax.shard_map(
+        mapped, mesh=mesh, in_specs=(whole, rows), out_specs=rows, check_vma=False
+    )(model, batch)
+    return jax.lax.with_sharding_constraint(outputs, NamedSharding(mesh, whole))

@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from jaxverify.devices import Shape
+from jaxverify.placement import Shape
 
 Item = TypeVar("Item")
 

@@ -44,17 +44,21 @@ class Experiment:
     max_steps: Positive | None = None
     max_eval_examples: Positive | None = None
     checkpoint_every: Positive = 500
+    keep_checkpoints: Positive = 2
     validation_share: Annotated[float, Meta(ge=0, lt=1)] = 0.15
     eval_split: Literal["validation", "dev", "test"] = "test"
     predict_split: Literal["validation", "dev", "test"] = "test"
     precision: Precision = "auto"
     micro_batch_tokens: Positive | None = None
+    shard_weights: bool = False
+    rematerialize: bool = False
     optimizer: OptimizerConfig = OptimizerConfig()
 
 
 RESUMABLE_CHANGES = frozenset(
     {"encoder", "reranker.encoder", "data_dir", "extra_data_dir", "max_steps", "checkpoint_every"}
     | {"extractor", "structures", "micro_batch_tokens", "eval_split", "predict_split", "protocol"}
+    | {"keep_checkpoints", "shard_weights", "rematerialize"}
 )
 """Keys that may differ when a run resumes: they do not change what is learned or chosen.
 

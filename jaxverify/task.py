@@ -1,22 +1,16 @@
 """What a system gives the training loop."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from jaxtyping import Array, Float, PRNGKeyArray, PyTree
+from jaxtyping import Array, Float, PRNGKeyArray
 
-from jaxverify.devices import Shape
 from jaxverify.experiment import Experiment
+from jaxverify.placement import Examples
 
 Scalars = dict[str, float]
-
-
-class Examples(NamedTuple):
-    """One optimizer step's examples: trees of NumPy arrays, all padded to `shape`."""
-
-    items: Sequence[PyTree]
-    shape: Shape
+Writer = Callable[[Path], None]
 
 
 class Results(NamedTuple):
@@ -47,7 +41,10 @@ class Stage(Protocol):
         """The learning rate's name for a weight, or None if the weight is frozen."""
 
     def batches(self, model: Any, steps: range) -> Iterator[Examples]:
-        """The examples of these steps, which depend on the seed and the step alone."""
+        """The examples of these steps, which depend on the seed and the step alone.
+
+        The iterator runs on another thread, so any work for the devices must precede it.
+        """
 
     def loss(self, model: Any, example: Any, key: PRNGKeyArray) -> dict[str, Float[Array, ""]]:
         """One example's `loss`, and any other terms to log. Pure."""
@@ -55,7 +52,8 @@ class Stage(Protocol):
     def validate(self, model: Any) -> Scalars | None:
         """A `score` to maximise and whatever was fitted to get it. None if nothing is held out."""
 
-    def export(self, model: Any, validation: Scalars | None, folder: Path) -> None: ...
+    def export(self, model: Any, validation: Scalars | None) -> Writer:
+        """Finishes the model, in every process. One of them then writes it to a folder."""
 
 
 class Task(Stage, Protocol):

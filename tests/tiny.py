@@ -74,25 +74,35 @@ def save_classifier(folder, family, labels):
 
 
 def task(encoder, changes=None):
-    """The laptop recipe on the sample, with every source of noise on and one static shape."""
     config = laptop_config()
-    config.update_from_flattened_dict(
-        {
-            "encoder": str(encoder),
-            "data_dir": str(SAMPLE_FOLDER),
-            "epochs": 2,
-            "batch_size": 12,
-            "retrieval.min_score_ratio": 0.0,
-            "tuning.frozen_layers": 1,
-            "tuning.lora_rank": 2,
-            "tuning.dropout": 0.1,
-            "tuning.attention_dropout": 0.1,
-            "model.input_dim": 24,
-            "model.hidden_dim": 16,
-            **(changes or {}),
-        }
-    )
+    config.update_from_flattened_dict(_prune_changes(encoder) | (changes or {}))
     return PruneTask(config.to_dict())
+
+
+def prune_flags(encoder):
+    """`task`, for the command line."""
+    return flags("prune_cpu", _prune_changes(encoder))
+
+
+def flags(config, changes):
+    return [f"--config={config}", *(f"--config.{key}={value}" for key, value in changes.items())]
+
+
+def _prune_changes(encoder):
+    """To the laptop recipe: the sample, with every source of noise on and one static shape."""
+    return {
+        "encoder": str(encoder),
+        "data_dir": str(SAMPLE_FOLDER),
+        "epochs": 2,
+        "batch_size": 12,
+        "retrieval.min_score_ratio": 0.0,
+        "tuning.frozen_layers": 1,
+        "tuning.lora_rank": 2,
+        "tuning.dropout": 0.1,
+        "tuning.attention_dropout": 0.1,
+        "model.input_dim": 24,
+        "model.hidden_dim": 16,
+    }
 
 
 def verifier_flags(encoder, reranker):
@@ -115,7 +125,7 @@ def verifier_flags(encoder, reranker):
         "cascade.top_k": 4,
         "cascade.floor": 0.0,
     }
-    return ["--config=verifier", *(f"--config.{key}={value}" for key, value in changes.items())]
+    return flags("verifier", changes)
 
 
 def read_jsonl(path):

@@ -23,8 +23,6 @@ Labelled = Sequence[tuple[Reading, GoldEvidence | None]]
 
 # With fewer examples of either outcome, the starting weights are safer than fitted ones.
 _FEWEST_EXAMPLES = 10
-# Capped, so that no abstract, however strong, can hide other clear evidence.
-_MOST_LAG = 1.0
 
 
 @dataclass(frozen=True)
@@ -81,7 +79,7 @@ def _relevance_features(reading: Reading) -> _Relevance:
         "bias": 1.0,
         "excerpt": _relevance_odds(reading.excerpt),
         "glance": reading.candidate.score,
-        "lag": min(reading.candidate.lag, _MOST_LAG),
+        "lag": reading.candidate.lag,
     }
 
 

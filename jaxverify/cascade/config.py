@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 
 from ml_collections import ConfigDict
 
-from jaxverify.experiment import Count, Positive, Share, to_config_dict
+from jaxverify.experiment import Count, Positive, Share, Weight, to_config_dict
 from jaxverify.prune.config import PruneSettings, laptop_config
 from jaxverify.reranker.config import RerankerExperiment
 
 _WHOLE_RUN = (
     *("data_dir", "extra_data_dir", "seed", "max_steps", "max_eval_examples", "checkpoint_every"),
     *("precision", "validation_share", "eval_split", "predict_split", "micro_batch_tokens"),
+    *("keep_checkpoints", "shard_weights", "rematerialize"),
 )
 
 
@@ -22,6 +23,7 @@ class CascadeConfig:
     candidates: Positive = 20
     top_k: Positive = 12
     floor: Share = 0.18
+    lag_penalty: Weight = 0.0
     excerpt_sentences: Positive = 5
 
 

@@ -29,6 +29,8 @@ from jaxverify.retrieval.search import Searchable
 from jaxverify.saved_model import SavedModel
 
 _RERANKER_FOLDER = "reranker"
+# Capped, so that no abstract, however strong, can hide other clear evidence.
+_MOST_LAG = 1.0
 
 
 class Shortlist(NamedTuple):
@@ -87,7 +89,7 @@ class TrainedCascade:
         top_k: int | None = None,
         micro_batch_tokens: int | None = None,
     ) -> list[Shortlist]:
-        """The floor is absolute, so one strong abstract never hides the others."""
+        """Each search's documents, best first, and those that are worth the large encoder."""
         top_k = top_k or self.config.top_k
         depth = self.config.candidates + max(top_k - self.config.top_k, 0)
         claims = [
@@ -102,10 +104,13 @@ class TrainedCascade:
                 continue
             # A retracted paper does not count, so it must not overshadow one that does.
             best = next((each.score for each in ranked if not each.document.retracted), -math.inf)
+            lagging = [
+                each._replace(lag=min(max(best - each.score, 0.0), _MOST_LAG)) for each in ranked
+            ]
             plausible = [
-                each._replace(lag=max(best - each.score, 0.0))
-                for each in ranked
-                if expit(each.score) >= self.config.floor
+                each
+                for each in lagging
+                if expit(each.score - self.config.lag_penalty * each.lag) >= self.config.floor
             ]
             over_limit = len(plausible[top_k:])
             shortlists.append(Shortlist(ranked, plausible[:top_k], over_limit))

@@ -25,7 +25,7 @@ class Candidate(NamedTuple):
     cited: bool = False
     """Whether the claim named the document, rather than a search finding it."""
     lag: float = 0.0
-    """How far `score` is behind that of the search's best document."""
+    """How far `score` is behind that of the search's best document, up to a limit."""
     sentences: Sequence[int] | None = None
     """Of a long document, those in its most promising passages. No others are read."""
 

@@ -37,7 +37,7 @@ class ExcerptSampler:
         for (claim, document), best in zip(gold, self._choose_sentences(gold), strict=True):
             self._gold += label_passages(reader, claim, excerpt(document, best))
             rationales = claim.rationale_sentences(document.key)
-            for rank, index in enumerate(best):
+            for rank, index in enumerate(best if config.examples.sentences_alone else ()):
                 if rank < config.examples.sentences_alone or index in rationales:
                     alone = label_passages(reader, claim, sentence_alone(document, index))
                     self._gold += [each._replace(teaches_selection=False) for each in alone]

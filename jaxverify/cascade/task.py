@@ -19,6 +19,7 @@ from jaxverify.epochs import Epochs
 from jaxverify.errors import UserError
 from jaxverify.experiment import parse_settings
 from jaxverify.metrics.scifact import mean_f1
+from jaxverify.placement import Examples
 from jaxverify.prune.batches import Batcher
 from jaxverify.prune.decoding import Thresholds, decode_claims
 from jaxverify.prune.findings import Search
@@ -30,7 +31,7 @@ from jaxverify.reranker.predictor import TrainedReranker
 from jaxverify.reranker.task import RerankerTask
 from jaxverify.retrieval.retriever import RetrievalConfig, Retriever
 from jaxverify.saved_model import SavedModel
-from jaxverify.task import Examples, Results, Scalars, Stage
+from jaxverify.task import Results, Scalars, Stage, Writer
 
 _log = logging.getLogger(__name__)
 
@@ -82,19 +83,21 @@ class CascadeTask(PruneStage[CascadeExperiment]):
         )
 
     def batches(self, model: Prune, steps: range) -> Iterator[Examples]:
+        for _ in self._epochs.batches(steps):
+            pass  # An epoch's first draw runs the reranker.
         batcher = Batcher(self._reader, None, self._cache(model), self.config.micro_batch_tokens)
         return training_examples(model, batcher, self._epochs, steps)
 
     def validate(self, model: Prune) -> Scalars | None:
         return self._calibrated(model)[1]
 
-    def export(self, model: Prune, validation: Scalars | None, folder: Path) -> None:
+    def export(self, model: Prune, validation: Scalars | None) -> Writer:
         config, (cascade, _) = self.config, self._calibrated(model)
         claims = self._data.splits["validation"][: config.max_eval_examples]
         pairs = judged_pairs(claims, self._data.corpus)
         pairs += self._extra.dev_pairs(config.extra_dev_pairs)[: config.max_eval_examples]
         cascade = calibrate_cited(cascade, pairs, self._retriever, config.micro_batch_tokens)
-        cascade.save(folder, self._source, self._ranking.source)
+        return lambda folder: cascade.save(folder, self._source, self._ranking.source)
 
     def evaluate(self, folder: Path, split: str) -> Results:
         config, claims = self.config, self._claims(split)

@@ -2,8 +2,10 @@
 
 import inspect
 import logging
+import os
 import re
 import runpy
+import sys
 from pathlib import Path
 
 from absl import app, flags
@@ -48,6 +50,13 @@ def config_name() -> str:
 def quieten_libraries() -> None:
     absl_logging.set_verbosity(absl_logging.ERROR)
     absl_logging.get_absl_handler().setLevel(logging.ERROR)
+
+
+def reserve_standard_output() -> None:
+    """Gloo and NCCL print there from C++. This sends their lines to standard error."""
+    results = os.fdopen(os.dup(sys.stdout.fileno()), "w", buffering=1)
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    sys.stdout = results
 
 
 def _find_config(value: str) -> str:

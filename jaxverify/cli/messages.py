@@ -8,13 +8,13 @@ from huggingface_hub.utils import disable_progress_bars
 from tqdm import tqdm
 
 
-def show_progress_messages() -> None:
+def show_progress_messages(*, silent: bool = False) -> None:
     """Sends our own messages to standard error, and keeps download bars out of log files."""
     logger = logging.getLogger("jaxverify")
-    logger.setLevel(logging.INFO)
+    logger.setLevel(logging.ERROR if silent else logging.INFO)
     logger.handlers = [_AboveProgressBars()]
     logger.propagate = False
-    if not sys.stderr.isatty():
+    if silent or not sys.stderr.isatty():
         disable_progress_bars()
 
 

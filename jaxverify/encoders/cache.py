@@ -1,6 +1,7 @@
 """Keeps the output of an encoder's frozen layers on disk, so that it is computed once."""
 
 import hashlib
+import itertools
 import logging
 import shutil
 from collections.abc import Iterable
@@ -9,11 +10,13 @@ from pathlib import Path
 import numpy as np
 from jaxtyping import Float
 
-from jaxverify.devices import Shape, map_examples
+from jaxverify.devices import map_examples
 from jaxverify.encoders.model import Encoder
 from jaxverify.encoders.tokenizer import Window, pad_windows
 from jaxverify.errors import UserError
 from jaxverify.files import atomic_file, cache_folder
+from jaxverify.placement import Shape
+from jaxverify.processes import in_any_process
 
 _FORMAT_VERSION = 1
 # From this many windows on, less padding saves more time than the extra programs take to compile.
@@ -37,11 +40,12 @@ class FrozenStateCache:
     def fill(
         self, encoder: Encoder, windows: Iterable[Window], micro_batch_tokens: int | None
     ) -> None:
-        """Computes the windows that are not on disk yet."""
-        missing = {path: each for each in windows if not (path := self._path(each)).exists()}
-        if not missing:
+        """Computes the windows that are not yet on every process's disk."""
+        wanted = {self._path(each): each for each in windows}
+        is_missing = in_any_process(np.array([not path.exists() for path in wanted]))
+        if not (paths := list(itertools.compress(wanted, is_missing))):
             return
-        paths, pending = list(missing), list(missing.values())
+        pending = [wanted[path] for path in paths]
         gigabytes = sum(len(each.ids) for each in pending) * self._width * 2 / 1e9
         self._folder.mkdir(parents=True, exist_ok=True)
         if gigabytes > (free := shutil.disk_usage(self._folder).free / 1e9):
@@ -60,8 +64,9 @@ class FrozenStateCache:
             micro_batch_tokens=micro_batch_tokens,
             description="Frozen layers",
         ):
-            with atomic_file(paths[position]) as file:
-                np.save(file, states[0, : len(pending[position].ids)].astype(np.float16))
+            if not paths[position].exists():
+                with atomic_file(paths[position]) as file:
+                    np.save(file, states[0, : len(pending[position].ids)].astype(np.float16))
 
     def read(
         self, windows: Iterable[Window], shape: Shape

@@ -4,12 +4,12 @@ import functools
 import math
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from flax import nnx
 from jax.typing import DTypeLike
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
+from jaxverify.encoders.attention import attend, fused_attention, fused_kernel
 from jaxverify.encoders.config import EncoderConfig, TuningConfig
 from jaxverify.encoders.lora import Projection
 from jaxverify.encoders.relative import distance_buckets, relative_scores
@@ -55,13 +55,15 @@ class EncoderLayer(nnx.Module):
         key: PRNGKeyArray | None,
     ) -> Float[Array, "batch length dim"]:
         weights_key, attended_key, output_key = split_key(key, 3)
-        scores = self._scores(states, positions).astype(jnp.float32)
-        scores += jnp.where(mask, 0.0, -1e9)[:, None, None, :]
-        # The softmax's division comes after the product, where there are fewer numbers to divide.
-        weights = jnp.exp(scores - jax.lax.stop_gradient(scores).max(-1, keepdims=True))
-        kept = dropout(weights.astype(states.dtype), tuning.attention_dropout, weights_key)
-        values = self._heads(self.value.adapted(states))
-        context = (kept @ values / weights.sum(-1, keepdims=True)).astype(states.dtype)
+        queries, keys, values = (
+            self._heads(each.adapted(states)) for each in (self.query, self.key, self.value)
+        )
+        drops = weights_key is not None and tuning.attention_dropout > 0
+        if positions is None and not drops and (kernel := fused_kernel(queries)):
+            context = fused_attention(queries, keys, values, mask, kernel)
+        else:
+            scores = self._scores(queries, keys, positions)
+            context = attend(scores, values, mask, tuning.attention_dropout, weights_key)
         attended = self.attention_output.adapted(context.swapaxes(1, 2).reshape(states.shape))
         states = self.attention_norm(states + dropout(attended, tuning.dropout, attended_key))
         output = self.contract.adapted(_gelu(self.expand.adapted(states)))
@@ -69,17 +71,14 @@ class EncoderLayer(nnx.Module):
 
     def _scores(
         self,
-        states: Float[Array, "batch length dim"],
+        queries: Float[Array, "batch heads length head_dim"],
+        keys: Float[Array, "batch heads length head_dim"],
         positions: Float[Array, "buckets dim"] | None,
     ) -> Float[Array, "batch heads length length"]:
-        queries, keys = (
-            self._heads(self.query.adapted(states)),
-            self._heads(self.key.adapted(states)),
-        )
         if positions is None:
             return (queries / math.sqrt(queries.shape[-1])) @ keys.swapaxes(-1, -2)
         scores = queries @ keys.swapaxes(-1, -2)
-        rows = distance_buckets(states.shape[1], self.config)
+        rows = distance_buckets(queries.shape[2], self.config)
         position_queries = self._project_rows(self.query, positions, rows)
         position_keys = self._project_rows(self.key, positions, rows)
         scores += relative_scores(queries, keys, position_queries, position_keys)

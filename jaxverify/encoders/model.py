@@ -1,7 +1,7 @@
 """BERT, RoBERTa and DeBERTa-v3 in Flax NNX."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import jax
@@ -69,7 +69,8 @@ class Classifier(nnx.Module):
 class Encoder(nnx.Module):
     """A transformer encoder in two parts: `lower`, which may be frozen and cached, and `upper`.
 
-    Weights are float32 and `dtype` is the type computed in. Dropout needs a key.
+    Weights are float32 and `dtype` is the type computed in. Dropout needs a key. With
+    `rematerialize` set, the backward pass keeps only each layer's input and recomputes the rest.
     """
 
     def __init__(
@@ -82,6 +83,7 @@ class Encoder(nnx.Module):
         rngs: nnx.Rngs,
     ) -> None:
         self.config, self.tuning, self.dtype = config, tuning, jnp.dtype(dtype)
+        self.rematerialize = False
         self.embeddings = Embeddings(config, dtype=dtype, rngs=rngs)
         depth = config.num_hidden_layers - tuning.dropped_layers
         self.layers = nnx.List([EncoderLayer(config, dtype=dtype, rngs=rngs) for _ in range(depth)])
@@ -133,6 +135,9 @@ class Encoder(nnx.Module):
         key: PRNGKeyArray | None,
     ) -> Float[Array, "batch length dim"]:
         positions = self.embeddings.relative_positions()
+        apply: Callable[..., Array] = EncoderLayer.__call__
+        if self.rematerialize:
+            apply = jax.checkpoint(apply, static_argnums=4)
         for layer, layer_key in zip(layers, split_key(key, len(layers)), strict=True):
-            states = layer(states, jnp.asarray(mask), positions, self.tuning, layer_key)
+            states = apply(layer, states, jnp.asarray(mask), positions, self.tuning, layer_key)
         return states

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxverify.data.structures import ENTITY_TYPES, RELATION_TYPES, Structure
-from jaxverify.devices import Shape
 from jaxverify.encoders.cache import FrozenStateCache
 from jaxverify.encoders.tokenizer import Located, Tokenizer, Window, pad_windows
 from jaxverify.extraction.loss import SentenceTargets
 from jaxverify.extraction.model import SentenceInputs, Spans
+from jaxverify.placement import Shape
 
 _LENGTHS = (24, 32, 48, 64, 96, 256)
 

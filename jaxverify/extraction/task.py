@@ -26,8 +26,9 @@ from jaxverify.extraction.loss import SentenceTargets, extraction_loss
 from jaxverify.extraction.model import Extractor, SentenceInputs
 from jaxverify.extraction.predictor import TrainedExtractor
 from jaxverify.metrics.structures import structure_metrics
+from jaxverify.placement import Examples, Shape
 from jaxverify.saved_model import SavedModel
-from jaxverify.task import Examples, Results, Scalars
+from jaxverify.task import Results, Scalars, Writer
 
 _log = logging.getLogger(__name__)
 
@@ -75,13 +76,13 @@ class ExtractorTask:
             windows = (item.piece.window for items in self._epochs.batches(steps) for item in items)
             cache.fill(model.encoder, windows, self.config.micro_batch_tokens)
 
-        def examples(items: list[LabelledPiece]) -> Examples:
-            shape = max(item.shape() for item in items)
-            return Examples(
-                [(i.piece.inputs(shape, cache), i.targets(shape)) for i in items], shape
-            )
+        def example(item: LabelledPiece, shape: Shape) -> tuple[SentenceInputs, SentenceTargets]:
+            return item.piece.inputs(shape, cache), item.targets(shape)
 
-        return map(examples, self._epochs.batches(steps))
+        return (
+            Examples(items, max(item.shape() for item in items), example)
+            for items in self._epochs.batches(steps)
+        )
 
     def loss(
         self, model: Extractor, example: tuple[SentenceInputs, SentenceTargets], key: PRNGKeyArray
@@ -103,13 +104,14 @@ class ExtractorTask:
             "relation_threshold": thresholds.relation,
         }
 
-    def export(self, model: Extractor, validation: Scalars | None, folder: Path) -> None:
+    def export(self, model: Extractor, validation: Scalars | None) -> Writer:
         thresholds = Thresholds()
         if validation:
             thresholds = Thresholds(
                 validation["entity_threshold"], validation["relation_threshold"]
             )
-        TrainedExtractor(model, self._tokenizer, thresholds).save(folder, self._source)
+        trained = TrainedExtractor(model, self._tokenizer, thresholds)
+        return lambda folder: trained.save(folder, self._source)
 
     def evaluate(self, folder: Path, split: str) -> Results:
         """From the raw text, as users' texts are read."""

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jaxverify.devices import Shape, map_in_order
+from jaxverify.devices import map_in_order
 from jaxverify.encoders.cache import FrozenStateCache
 from jaxverify.encoders.tokenizer import pad_windows
+from jaxverify.placement import Shape
 from jaxverify.prune.inputs import NO_SPAN, PassageInputs, PassageOutputs
 from jaxverify.prune.lexical import LexicalFeaturizer
 from jaxverify.prune.model import Prune

@@ -13,8 +13,8 @@ import numpy as np
 from jaxtyping import Int
 
 from jaxverify.data.records import Document
-from jaxverify.devices import Shape
 from jaxverify.encoders.tokenizer import Tokenizer, Window
+from jaxverify.placement import Shape
 from jaxverify.prune.config import ReadingConfig
 from jaxverify.prune.inputs import CLAIM_SPAN, NO_SPAN
 

@@ -7,16 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxverify.data.records import LABELS, Claim, Document
-from jaxverify.devices import Shape
 from jaxverify.epochs import Epochs
 from jaxverify.errors import UserError
+from jaxverify.placement import Examples, Shape
 from jaxverify.prune.batches import Batcher
 from jaxverify.prune.config import PruneExperiment
-from jaxverify.prune.inputs import PassageTargets
+from jaxverify.prune.inputs import PassageInputs, PassageTargets
 from jaxverify.prune.model import Prune
 from jaxverify.prune.passages import Passage, PassageReader
 from jaxverify.retrieval.retriever import Retriever
-from jaxverify.task import Examples
 
 
 class LabelledPassage(NamedTuple):
@@ -58,12 +57,13 @@ def training_examples(
     """Runs the frozen layers on all of these steps' passages at once, before the first step."""
     batcher.fill_cache(model, (item.passage for items in epochs.batches(steps) for item in items))
 
-    def examples(items: Sequence[LabelledPassage]) -> Examples:
-        shape = batcher.reader.shape(*(item.passage for item in items))
-        pairs = [(batcher.inputs(item.passage, shape), item.targets(shape)) for item in items]
-        return Examples(pairs, shape)
+    def example(item: LabelledPassage, shape: Shape) -> tuple[PassageInputs, PassageTargets]:
+        return batcher.inputs(item.passage, shape), item.targets(shape)
 
-    return map(examples, epochs.batches(steps))
+    return (
+        Examples(items, batcher.reader.shape(*(item.passage for item in items)), example)
+        for items in epochs.batches(steps)
+    )
 
 
 class _NegativePool(NamedTuple):

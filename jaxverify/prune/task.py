@@ -12,6 +12,7 @@ from jaxverify.encoders.source import local_copy
 from jaxverify.errors import UserError
 from jaxverify.experiment import parse_settings
 from jaxverify.metrics.scifact import mean_f1, scifact_metrics
+from jaxverify.placement import Examples
 from jaxverify.prune.batches import Batcher
 from jaxverify.prune.config import PruneExperiment
 from jaxverify.prune.decoding import (
@@ -30,7 +31,7 @@ from jaxverify.prune.stage import PruneStage
 from jaxverify.retrieval.protocols import Protocol, candidates
 from jaxverify.retrieval.retriever import Retriever
 from jaxverify.saved_model import SavedModel
-from jaxverify.task import Examples, Results, Scalars
+from jaxverify.task import Results, Scalars, Writer
 
 
 class PruneTask(PruneStage[PruneExperiment]):
@@ -75,15 +76,14 @@ class PruneTask(PruneStage[PruneExperiment]):
             "rationale_threshold": thresholds.rationale,
         }
 
-    def export(self, model: Prune, validation: Scalars | None, folder: Path) -> None:
+    def export(self, model: Prune, validation: Scalars | None) -> Writer:
         thresholds = Thresholds()
         if validation:
             thresholds = Thresholds(
                 validation["label_threshold"], validation["rationale_threshold"]
             )
-        TrainedPrune(model, self._reader, thresholds, self.config.retrieval).save(
-            folder, self._source
-        )
+        trained = TrainedPrune(model, self._reader, thresholds, self.config.retrieval)
+        return lambda folder: trained.save(folder, self._source)
 
     def evaluate(self, folder: Path, split: str) -> Results:
         config, claims, saved = self.config, self._claims(split), SavedModel(folder)

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 
 import numpy as np
 import optax
@@ -16,6 +15,7 @@ from jaxverify.encoders import load_encoder
 from jaxverify.encoders.source import EncoderSource, find_encoder
 from jaxverify.encoders.tokenizer import load_tokenizer
 from jaxverify.epochs import Epochs
+from jaxverify.placement import Examples, Shape
 from jaxverify.reranker.config import RerankerExperiment
 from jaxverify.reranker.model import Reranker, RerankerInputs
 from jaxverify.reranker.predictor import TrainedReranker
@@ -23,7 +23,7 @@ from jaxverify.reranker.sampling import LabelledPiece, TextSampler
 from jaxverify.reranker.texts import TextReader
 from jaxverify.retrieval.retriever import Retriever
 from jaxverify.retrieval.terms import TermRarity
-from jaxverify.task import Examples, Scalars
+from jaxverify.task import Scalars, Writer
 
 
 class RerankerTask:
@@ -59,10 +59,11 @@ class RerankerTask:
         return model.parameter_group(name)
 
     def batches(self, model: Reranker, steps: range) -> Iterator[Examples]:
+        def example(item: LabelledPiece, shape: Shape) -> tuple[RerankerInputs, np.bool_]:
+            return item.piece.inputs(shape), np.bool_(item.is_evidence)
+
         for items in self._epochs.batches(steps):
-            shape = max(item.piece.shape() for item in items)
-            pairs = [(item.piece.inputs(shape), np.bool_(item.is_evidence)) for item in items]
-            yield Examples(pairs, shape)
+            yield Examples(items, max(item.piece.shape() for item in items), example)
 
     def loss(
         self,
@@ -107,8 +108,8 @@ class RerankerTask:
             "first_is_rationale": float(np.mean(first_is_rationale)),
         }
 
-    def export(self, model: Reranker, validation: Scalars | None, folder: Path) -> None:
-        TrainedReranker(model, self._reader).save(folder, self.source)
+    def export(self, model: Reranker, validation: Scalars | None) -> Writer:
+        return lambda folder: TrainedReranker(model, self._reader).save(folder, self.source)
 
     @functools.cached_property
     def source(self) -> EncoderSource:

@@ -8,8 +8,8 @@ import numpy as np
 from jaxtyping import Float
 
 from jaxverify.data.records import Document
-from jaxverify.devices import Shape
 from jaxverify.encoders.tokenizer import Tokenizer, Window, pad_windows
+from jaxverify.placement import Shape
 from jaxverify.reranker.model import FEATURES, RerankerInputs
 from jaxverify.retrieval.overlap import SENTENCE_FEATURES, Overlap
 from jaxverify.retrieval.terms import TermRarity

@@ -1,51 +1,57 @@
-"""Orbax checkpoints: the latest two, and the one that did best on validation."""
+"""Orbax checkpoints: the latest few, and the one that did best on validation."""
 
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import jax
 import orbax.checkpoint as ocp
+from etils import epath
 from orbax.checkpoint import checkpoint_managers as policies
 
-from jaxverify.task import Scalars
+from jaxverify import stopping
 from jaxverify.training.step import TrainState
 
 
-def _score(validation: Scalars) -> float:
-    return validation["score"]
+@dataclass
+class _KeepBest:
+    best_step: Callable[[], int | None]
+
+    def should_preserve(self, checkpoints: Sequence[Any], *, context: Any) -> list[bool]:
+        return [each.step == self.best_step() for each in checkpoints]
 
 
 class Checkpoints:
-    def __init__(self, folder: Path) -> None:
-        best = policies.BestN(get_metric_fn=_score, n=1, keep_checkpoints_without_metrics=False)
+    """Every process takes part. A save that was cut short is discarded on opening."""
+
+    def __init__(self, folder: epath.Path, keep: int, best_step: Callable[[], int | None]) -> None:
+        kept = policies.AnyPreservationPolicy([policies.LatestN(keep), _KeepBest(best_step)])
         options = ocp.CheckpointManagerOptions(
-            best_fn=_score,
-            preservation_policy=policies.AnyPreservationPolicy([policies.LatestN(2), best]),
-            cleanup_tmp_directories=True,
+            preservation_policy=kept, cleanup_tmp_directories=True
         )
-        self._manager = ocp.CheckpointManager(folder.resolve(), options=options)
+        self._manager = ocp.CheckpointManager(folder, options=options)
 
     def latest_step(self) -> int | None:
         return self._manager.latest_step()
 
-    def best(self) -> tuple[int, Scalars] | None:
-        """The best validated checkpoint's step and figures."""
-        self._manager.wait_until_finished()
-        step = self._manager.best_step()
-        return None if step is None else (step, self._manager.metrics(step))
+    def steps(self) -> Sequence[int]:
+        return self._manager.all_steps()
 
-    def save(self, state: TrainState, validation: Scalars | None) -> None:
+    def save(self, state: TrainState) -> None:
         """Returns once the state is copied; writing goes on in the background."""
         arrays = ocp.args.StandardSave(_named_arrays(state))
-        self._manager.save(int(state.step), args=arrays, metrics=validation, force=True)
+        self._manager.save(int(state.step), args=arrays, force=True)
 
     def restore(self, step: int, like: TrainState) -> TrainState:
         """Gives the arrays the sharding of `like`, whatever they were saved from."""
+        self._manager.wait_until_finished()
         outline = _named_arrays(like)
         arrays = self._manager.restore(step, args=ocp.args.StandardRestore(outline))
         return jax.tree.unflatten(jax.tree.structure(like), [arrays[name] for name in outline])
 
     def close(self) -> None:
-        self._manager.close()
+        with stopping.deferred():
+            self._manager.close()
 
 
 def _named_arrays(state: TrainState) -> dict[str, jax.Array]:

@@ -1,33 +1,70 @@
 """The record of a run: `history.jsonl`, `validation.jsonl` and TensorBoard scalars."""
 
 import json
+import os
+from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 from tensorboardX import SummaryWriter
 
 from jaxverify.files import write_jsonl
+from jaxverify.processes import is_leader
 from jaxverify.task import Scalars
 
 
 class History:
-    """Opens the record at `step`, forgetting any later steps: they are about to be run again."""
+    """Every process keeps the validations in memory, and the leader writes the files."""
 
-    def __init__(self, workdir: Path, step: int) -> None:
-        self._paths = {
-            "train": workdir / "history.jsonl",
-            "validation": workdir / "validation.jsonl",
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._paths = {"train": folder / "history.jsonl", "validation": folder / "validation.jsonl"}
+        self._board: SummaryWriter | None = None
+        self.validations: dict[int, Scalars] = {}
+
+    def resume(self, saved_steps: Collection[int]) -> None:
+        """Forgets the steps after the last saved one: they are about to be run again."""
+        last = max(saved_steps, default=0)
+        rows = {kind: _read(path, last) for kind, path in self._paths.items() if path.exists()}
+        validations = {row["step"]: row for row in rows.get("validation", [])}
+        self.validations = {
+            step: {name: value for name, value in row.items() if name != "step"}
+            for step, row in validations.items()
+            if step in saved_steps
         }
-        for path in filter(Path.exists, self._paths.values()):
-            # Whatever follows the last newline is a line that a crash cut short.
-            rows = map(json.loads, path.read_bytes().split(b"\n")[:-1])
-            write_jsonl(path, (row for row in rows if row["step"] <= step))
-        self._board = SummaryWriter(str(workdir / "tensorboard"), purge_step=step + 1)
+        if is_leader():
+            for kind, kept in rows.items():
+                write_jsonl(self._paths[kind], kept)
+            self._board = SummaryWriter(str(self._folder / "tensorboard"), purge_step=last + 1)
+
+    def best_step(self) -> int | None:
+        """Of equals, the latest."""
+        scores = [(each["score"], step) for step, each in self.validations.items()]
+        return max(scores)[1] if scores else None
 
     def write(self, kind: str, step: int, scalars: Scalars) -> None:
-        with self._paths[kind].open("a", encoding="utf-8") as file:
-            print(json.dumps({"step": step, **scalars}), file=file)
-        for name, value in scalars.items():
-            self._board.add_scalar(f"{kind}/{name}", value, step)
+        if kind == "validation":
+            self.validations[step] = scalars
+        if self._board:
+            with self._paths[kind].open("a", encoding="utf-8") as file:
+                print(json.dumps({"step": step, **scalars}), file=file)
+            for name, value in scalars.items():
+                self._board.add_scalar(f"{kind}/{name}", value, step)
+
+    def flush(self) -> None:
+        """Comes before each checkpoint, so that no crash leaves a saved step unrecorded."""
+        if self._board:
+            self._board.flush()
+            for path in filter(Path.exists, self._paths.values()):
+                with path.open("a") as file:
+                    os.fsync(file.fileno())
 
     def close(self) -> None:
-        self._board.close()
+        if self._board:
+            self._board.close()
+
+
+def _read(path: Path, last_step: int) -> list[dict[str, Any]]:
+    # Whatever follows the last newline is a line that a crash cut short.
+    rows = map(json.loads, path.read_bytes().split(b"\n")[:-1])
+    return [row for row in rows if row["step"] <= last_step]

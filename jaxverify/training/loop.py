@@ -2,164 +2,169 @@
 
 import collections
 import contextlib
-import functools
 import logging
 import math
 import sys
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 import jax
 import jax.numpy as jnp
 from tqdm import tqdm
 
-from jaxverify.devices import prefetch, sharding
+from jaxverify import stopping
 from jaxverify.errors import UserError
-from jaxverify.parameters import Parameters, get_parameters, with_parameters
-from jaxverify.task import Examples, Stage, StagedTask
+from jaxverify.processes import is_leader, run_devices
+from jaxverify.task import Stage, StagedTask
 from jaxverify.training.checkpoints import Checkpoints
 from jaxverify.training.history import History
-from jaxverify.training.optimizer import make_optimizer
-from jaxverify.training.sharding import shard_batch
-from jaxverify.training.step import Metrics, TrainState, train_step
-from jaxverify.training.workdir import record_experiment
+from jaxverify.training.record import record_experiments
+from jaxverify.training.step import TrainState
+from jaxverify.training.trainer import Report, Trainer
+from jaxverify.training.workdir import Workdir
 
 _log = logging.getLogger(__name__)
 
 
-class Trainer:
-    """A task's model, split into trained and frozen weights, and its compiled step."""
-
-    def __init__(self, task: Stage) -> None:
-        self._task = task
-        model = task.create_model()
-        weights = jax.device_put(get_parameters(model), sharding())
-        groups = {name: group for name in weights if (group := task.parameter_group(model, name))}
-        self._outline = jax.eval_shape(lambda: model)
-        self._frozen = {name: each for name, each in weights.items() if name not in groups}
-        self._key = jax.random.key(task.config.seed)
-
-        # The schedule ignores `max_steps`, so a run that is cut short can be resumed to its end.
-        self.total_steps = task.config.epochs * task.steps_per_epoch
-        optimizer = make_optimizer(task.config.optimizer, groups, self.total_steps)
-        params = {name: weights[name] for name in groups}
-        self.state = jax.device_put(TrainState.create(params, optimizer), sharding())
-        self._step = jax.jit(
-            functools.partial(train_step, loss_fn=self._loss, optimizer=optimizer),
-            donate_argnums=0,
-            out_shardings=sharding(),
-        )
-
-    @property
-    def model(self) -> Any:
-        """Valid until the next step, which reuses its memory."""
-        return with_parameters(self._outline, self._frozen | self.state.params)
-
-    def steps(self, batches: Iterator[Examples]) -> Iterator[Metrics]:
-        """Starts one step per item and yields its metrics, without waiting for the device."""
-        config = self._task.config
-        sharded = (
-            shard_batch(each, config.batch_size, config.micro_batch_tokens) for each in batches
-        )
-        for batch in prefetch(sharded):
-            self.state, metrics = self._step(self.state, self._frozen, batch, self._key)
-            yield metrics
-
-    def _loss(
-        self, params: Parameters, frozen: Parameters, example: Any, key: jax.Array
-    ) -> Metrics:
-        return self._task.loss(with_parameters(self._outline, frozen | params), example, key)
-
-
-def train(task: Stage, workdir: Path) -> None:
-    """Leaves the exported model in `workdir / "model"`."""
+def train(task: Stage, workdir: Workdir) -> None:
+    """Leaves the exported model in the workdir's `model`."""
     task.prepare()
-    record_experiment(workdir, task)
+    stages = getattr(task, "earlier_stages", {})
+    record_experiments({workdir: task} | {workdir.stage(name): stages[name] for name in stages})
+    if task.config.batch_size % (devices := len(run_devices())):
+        _log.info("batch_size is no multiple of the %d devices, so some compute padding.", devices)
     steps_left = task.config.max_steps or sys.maxsize
-    if stages := getattr(task, "earlier_stages", None):
+    if stages:
         for name, stage in stages.items():
             _log.info("Stage %s", name)
-            (workdir / name).mkdir(exist_ok=True)
-            record_experiment(workdir / name, stage)
-            steps_left -= _train_stage(stage, workdir / name, steps_left)
+            steps_left -= _train_stage(stage, workdir.stage(name), steps_left)
         _log.info("Last stage")
-        cast(StagedTask, task).start_from({name: workdir / name / "model" for name in stages})
+        models = {name: workdir.folder / name / "model" for name in stages}
+        cast(StagedTask, task).start_from(models)
     _train_stage(task, workdir, steps_left)
 
 
-def _train_stage(task: Stage, workdir: Path, max_steps: int) -> int:
+def _train_stage(task: Stage, workdir: Workdir, max_steps: int) -> int:
     """Returns how many of `max_steps` the stage takes."""
-    trainer = Trainer(task)
-    with contextlib.closing(Checkpoints(workdir / "checkpoints")) as checkpoints:
-        if start := checkpoints.latest_step() or 0:
-            _log.info("Resuming from step %d", start)
-            trainer.state = checkpoints.restore(start, trainer.state)
-        stop = min(trainer.total_steps, max_steps)
-        with contextlib.closing(History(workdir, start)) as history:
-            _run(task, trainer, range(start, stop), checkpoints, history)
-
-        validation = None
-        if best := checkpoints.best():
-            step, validation = best
-            trainer.state = checkpoints.restore(step, trainer.state)
-        task.export(trainer.model, validation, workdir / "model")
-        _log.info("Exported step %d to %s", int(trainer.state.step), workdir / "model")
+    with contextlib.closing(_Loop(task, workdir)) as loop:
+        stop = loop.train(max_steps)
+        loop.export()
     return stop
 
 
-def _run(
-    task: Stage, trainer: Trainer, steps: range, checkpoints: Checkpoints, history: History
-) -> None:
-    results = trainer.steps(task.batches(trainer.model, steps))
-    unread: collections.deque[tuple[int, Metrics]] = collections.deque()
-    with _progress_bar(steps) as progress:
-        for step, metrics in enumerate(results, start=steps.start + 1):
-            validates = step % task.steps_per_epoch == 0 or step == steps.stop
-            saves = validates or step % task.config.checkpoint_every == 0
-            unread.append((step, metrics))
-            # Metrics are read one step late, so that the device always has work queued.
-            while len(unread) > (0 if saves else 1):
-                done, arrays = unread.popleft()
-                scalars = {name: float(each) for name, each in jax.device_get(arrays).items()}
-                if not all(map(math.isfinite, scalars.values())):
-                    raise _divergence(done, checkpoints)
-                history.write("train", done, scalars)
-                progress.set_postfix(loss=f"{scalars['loss']:.3f}", refresh=False)
-                progress.update()
-            if saves:
-                if not _all_finite(trainer.state):
-                    raise _divergence(step, checkpoints)
-                validation = task.validate(trainer.model) if validates else None
-                if validation:
-                    history.write("validation", step, validation)
-                    _log.info("Step %d: validation score %.3f", step, validation["score"])
-                checkpoints.save(trainer.state, validation)
+class _Loop:
+    def __init__(self, task: Stage, workdir: Workdir) -> None:
+        self._task, self._workdir = task, workdir
+        self._trainer = Trainer(task)
+        self._history = History(workdir.folder)
+        self._checkpoints = Checkpoints(
+            workdir.checkpoints, task.config.keep_checkpoints, self._history.best_step
+        )
+
+    def train(self, max_steps: int) -> int:
+        task, trainer = self._task, self._trainer
+        stop = min(trainer.total_steps, max_steps)
+        self._history.resume(self._checkpoints.steps())
+        if step := self._checkpoints.latest_step() or 0:
+            _log.info("Resuming from step %d", step)
+            self._restore(step)
+            self._validate_if_due(step, stop)
+        reports = trainer.steps(task.batches(trainer.model, range(step, stop)))
+        with _progress_bar(step, stop) as progress:
+            while step < stop:
+                periods = (task.steps_per_epoch, task.config.checkpoint_every)
+                next_save = min(stop, *(step + each - step % each for each in periods))
+                with stopping.deferred():
+                    step = self._take_steps(reports, range(step, next_save), progress)
+                    self._save(step)
+                with self._saying_where_it_stopped(step):
+                    stopping.stop_if_requested()
+                    self._validate_if_due(step, stop)
+        return stop
+
+    def export(self) -> None:
+        if best := self._history.best_step():
+            self._restore(best)
+        save = self._task.export(self._trainer.model, self._history.validations.get(best or 0))
+        with stopping.deferred():
+            self._workdir.share(lambda: save(self._workdir.folder / "model"))
+        _log.info("Exported step %d to %s/model", int(self._trainer.state.step), self._workdir)
+
+    def close(self) -> None:
+        self._history.close()
+        self._checkpoints.close()
+
+    def _take_steps(self, reports: Iterator[Report], steps: range, progress: tqdm) -> int:
+        """Returns the step reached, which after a signal is short of the last."""
+        unread: collections.deque[Report] = collections.deque()
+        started = done = steps.start
+        last = steps.stop
+        while done < last:
+            # Reports are read one step late, so that the device always has work queued.
+            while started < min(done + 2, last):
+                unread.append(next(reports))
+                started += 1
+            report, done = jax.device_get(unread.popleft()), done + 1
+            scalars = {name: float(each) for name, each in report.metrics.items()}
+            if not all(map(math.isfinite, scalars.values())):
+                raise self._divergence(done)
+            self._history.write("train", done, scalars)
+            progress.set_postfix(loss=f"{scalars['loss']:.3f}", refresh=False)
+            progress.update()
+            if report.stop:
+                last = started
+        return done
+
+    def _save(self, step: int) -> None:
+        if not _all_finite(self._trainer.state):
+            raise self._divergence(step)
+        self._workdir.write(self._history.flush)
+        self._checkpoints.save(self._trainer.state)
+
+    def _restore(self, step: int) -> None:
+        self._trainer.state = self._checkpoints.restore(step, self._trainer.state)
+
+    def _validate_if_due(self, step: int, stop: int) -> None:
+        """Follows the step's checkpoint, so that a stop in the middle costs no training."""
+        is_due = step % self._task.steps_per_epoch == 0 or step == stop
+        if not is_due or step in self._history.validations:
+            return
+        if validation := self._task.validate(self._trainer.model):
+            self._history.write("validation", step, validation)
+            _log.info("Step %d: validation score %.3f", step, validation["score"])
+
+    @contextlib.contextmanager
+    def _saying_where_it_stopped(self, step: int) -> Iterator[None]:
+        try:
+            yield
+        except (KeyboardInterrupt, SystemExit):
+            _log.info("Stopping at step %d. Run the same command to resume.", step)
+            raise
+
+    def _divergence(self, step: int) -> UserError:
+        last = self._checkpoints.latest_step()
+        kept = f"The last good checkpoint, step {last}, is kept" if last else "Nothing was saved"
+        return UserError(
+            f"non-finite loss or weights at step {step}. {kept}. "
+            "Try lower --config.optimizer.learning_rates in another --workdir."
+        )
 
 
-def _progress_bar(steps: range) -> tqdm:
+def _progress_bar(start: int, stop: int) -> tqdm:
     """In a log file, the bar is redrawn only twice a minute."""
     interval = 0.1 if sys.stderr.isatty() else 30
     return tqdm(
         desc="Training",
         unit="step",
-        initial=steps.start,
-        total=max(steps.start, steps.stop),
+        initial=start,
+        total=max(start, stop),
         smoothing=0.02,
         mininterval=interval,
         maxinterval=max(interval, 10),
+        disable=not is_leader(),
     )
 
 
 @jax.jit
 def _all_finite(state: TrainState) -> jax.Array:
     return jnp.array([jnp.isfinite(leaf).all() for leaf in jax.tree.leaves(state)]).all()
-
-
-def _divergence(step: int, checkpoints: Checkpoints) -> UserError:
-    last = checkpoints.latest_step()
-    kept = f"The last good checkpoint, step {last}, is kept" if last else "Nothing was saved"
-    return UserError(
-        f"non-finite loss or weights at step {step}. {kept}. "
-        "Try lower --config.optimizer.learning_rates in another --workdir."
-    )

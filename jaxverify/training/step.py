@@ -1,11 +1,13 @@
 """The training step: a pure function, for `jax.jit` or `jax.pmap`."""
 
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import optax
+from jax.sharding import Mesh, PartitionSpec
 from jaxtyping import Array, ArrayLike, Float, Int, PRNGKeyArray, PyTree
 
 Metrics = dict[str, Float[Array, ""]]
@@ -42,6 +44,7 @@ def train_step(
     loss_fn: LossFunction,
     optimizer: optax.GradientTransformation,
     axis_name: str | None = None,
+    mesh: Mesh | None = None,
 ) -> tuple[TrainState, Metrics]:
     """Takes one optimizer step on the examples' mean loss, accumulated over micro-batches.
 
@@ -56,11 +59,35 @@ def train_step(
         loss_fn: See `LossFunction`.
         optimizer: The one that `state` was created with.
         axis_name: The mapped axis, under `jax.pmap`.
+        mesh: Under `jax.jit`, the devices that share the rows. They then exchange gradients once a
+            step rather than once a micro-batch. `state` may be sharded over them in any way.
 
     Returns:
         The next state, and the mean of each term along with `gradient_norm`.
     """
+    axes = mesh.axis_names if mesh else axis_name
+    mean_gradients: Callable[..., PyTree] = functools.partial(_mean_gradients, loss_fn, axes)
+    if mesh:
+        whole, rows = PartitionSpec(), PartitionSpec(None, mesh.axis_names)
+        specs = (whole, whole, rows, whole)
+        mean_gradients = jax.shard_map(
+            mean_gradients, mesh=mesh, in_specs=specs, out_specs=whole, check_vma=False
+        )
     step_key = jax.random.fold_in(key, state.step)
+    gradients, metrics = mean_gradients(state.params, frozen, batch, step_key)
+    updates, opt_state = optimizer.update(gradients, state.opt_state, state.params)
+    next_state = TrainState(state.step + 1, optax.apply_updates(state.params, updates), opt_state)
+    return next_state, {**metrics, "gradient_norm": optax.tree.norm(gradients)}
+
+
+def _mean_gradients(
+    loss_fn: LossFunction,
+    axis_name: Hashable | None,
+    params: PyTree,
+    frozen: PyTree,
+    batch: Batch,
+    step_key: PRNGKeyArray,
+) -> tuple[PyTree, Metrics]:
     count = jnp.sum(jnp.not_equal(batch.numbers, PADDING))
     if axis_name:
         count = jax.lax.psum(count, axis_name)
@@ -73,14 +100,10 @@ def train_step(
         return shares["loss"], shares
 
     def gradients_of(micro: Batch) -> tuple[PyTree, Metrics]:
-        return jax.grad(share_of_loss, has_aux=True)(state.params, micro)
+        return jax.grad(share_of_loss, has_aux=True)(params, micro)
 
-    gradients, metrics = _sum_over_micro_batches(gradients_of, batch)
-    if axis_name:
-        gradients, metrics = jax.lax.psum((gradients, metrics), axis_name)
-    updates, opt_state = optimizer.update(gradients, state.opt_state, state.params)
-    next_state = TrainState(state.step + 1, optax.apply_updates(state.params, updates), opt_state)
-    return next_state, {**metrics, "gradient_norm": optax.tree.norm(gradients)}
+    total = _sum_over_micro_batches(gradients_of, batch)
+    return jax.lax.psum(total, axis_name) if axis_name else total
 
 
 def _sum_over_micro_batches(function: Callable[[Batch], PyTree], batch: Batch) -> PyTree:

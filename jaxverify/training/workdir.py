@@ -1,93 +1,79 @@
-"""Keeps a workdir to one experiment, and to one process at a time."""
+"""A run's folder, on a file system or in Cloud Storage, held by one run at a time."""
 
 import contextlib
-import dataclasses
-import json
-from collections.abc import Iterator
-from importlib import metadata
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import filelock
-import jax
-from flax.traverse_util import flatten_dict
+from etils import epath
 
-import jaxverify
 from jaxverify.errors import UserError
-from jaxverify.experiment import RESUMABLE_CHANGES
-from jaxverify.files import write_json
-from jaxverify.task import Stage
+from jaxverify.processes import is_leader, on_leader
 
-FORMAT_VERSION = 1
-"""Covers `config.json` and the checkpoints beside it."""
+if TYPE_CHECKING:
+    from jaxverify.training.bucket import BucketMirror
 
-_LIBRARIES = ("jax", "jaxlib", "flax", "optax", "jraph", "orbax-checkpoint", "numpy", "tokenizers")
-_OUTPUTS = ("model", "checkpoints", "history.jsonl", "validation.jsonl")
+
+@dataclass(frozen=True)
+class Workdir:
+    location: str
+    folder: Path
+    """Where files are read and written: for a bucket, this process's own copy."""
+    mirror: "BucketMirror | None" = None
+
+    def __str__(self) -> str:
+        return self.location
+
+    @property
+    def checkpoints(self) -> epath.Path:
+        """Orbax writes to a bucket by itself, from every process."""
+        return epath.Path(self.location if self.mirror else self.folder.resolve(), "checkpoints")
+
+    def stage(self, name: str) -> "Workdir":
+        return Workdir(f"{self.location}/{name}", self.folder / name, self.mirror)
+
+    def write(self, action: Callable[[], object]) -> None:
+        """The leader changes files in `folder`, and stores them, while the others wait."""
+
+        def change_and_store() -> None:
+            action()
+            if self.mirror:
+                self.mirror.upload()
+
+        on_leader(change_and_store)
+
+    def share(self, action: Callable[[], object]) -> None:
+        """`write`, for files that every process goes on to read."""
+        self.write(action)
+        if self.mirror and not is_leader():
+            self.mirror.download()
 
 
 @contextlib.contextmanager
-def locked(workdir: Path) -> Iterator[None]:
-    workdir.mkdir(parents=True, exist_ok=True)
+def open_workdir(location: str | Path) -> Iterator[Workdir]:
+    with contextlib.ExitStack() as stack:
+        if (name := str(location).rstrip("/")).startswith("gs://"):
+            from jaxverify.training.bucket import BucketMirror  # Slow to import.
+
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="jaxverify-")))
+            mirror = BucketMirror(name, folder)
+            on_leader(lambda: stack.enter_context(mirror.locked()))
+            mirror.download()
+            yield Workdir(name, folder, mirror)
+        elif "://" in name:
+            raise UserError(f"--workdir must be a folder or a gs:// path, not {name}")
+        else:
+            folder = Path(location).expanduser()
+            on_leader(lambda: stack.enter_context(_locked(folder)))
+            yield Workdir(str(folder), folder)
+
+
+def _locked(folder: Path) -> contextlib.AbstractContextManager[object]:
+    folder.mkdir(parents=True, exist_ok=True)
     try:
-        held = filelock.FileLock(workdir / ".lock").acquire(timeout=0)
+        return filelock.FileLock(folder / ".lock").acquire(timeout=0)
     except filelock.Timeout:
-        raise UserError(f"{workdir} is in use by another run") from None
-    with held:
-        yield
-
-
-def record_experiment(workdir: Path, task: Stage) -> None:
-    """Writes `config.json`, unless the workdir holds work that this run would spoil."""
-    path = workdir / "config.json"
-    versions = {name: metadata.version(name) for name in _LIBRARIES}
-    record = {
-        "format_version": FORMAT_VERSION,
-        "config": dataclasses.asdict(task.config),
-        "digests": dict(task.digests),
-        "versions": {"jaxverify": jaxverify.__version__, **versions},
-        "device_count": jax.device_count(),
-        "device_kind": jax.devices()[0].device_kind,
-    }
-    if path.exists():
-        earlier = _read_record(path)
-        has_progress = (workdir / "model").exists() or any(workdir.glob("checkpoints/*"))
-        if has_progress and (changes := _changes(earlier, record)):
-            raise UserError(
-                f"{workdir} holds a different experiment ({'; '.join(changes)}). "
-                "Pass another --workdir."
-            )
-    elif taken := [name for name in _OUTPUTS if (workdir / name).exists()]:
-        raise UserError(
-            f"{workdir} already has a {taken[0]} but no config.json. Pass another --workdir."
-        )
-    write_json(path, record)
-
-
-def _read_record(path: Path) -> dict[str, Any]:
-    try:
-        record = json.loads(path.read_bytes())
-        version, _, _ = int(record["format_version"]), record["config"], record["digests"]
-    except (ValueError, KeyError, TypeError):
-        raise UserError(f"{path} is not a jaxverify run's. Pass another --workdir.") from None
-    if version > FORMAT_VERSION:
-        raise UserError(f"{path} has format version {version}, from a newer jaxverify. Upgrade it.")
-    return record
-
-
-def _changes(earlier: dict[str, Any], current: dict[str, Any]) -> list[str]:
-    """Keys that the earlier record lacks were added since, and are not changes."""
-    # Through JSON, so that a tuple equals the list that it was stored as.
-    before, after = (
-        flatten_dict(json.loads(json.dumps(each["config"])), sep=".") for each in (earlier, current)
-    )
-    settings = [
-        f"{key} was {value!r}, not {after[key]!r}"
-        for key, value in before.items()
-        if key not in RESUMABLE_CHANGES and after.get(key, value) != value
-    ]
-    files = [
-        f"{name} has changed"
-        for name, digest in earlier["digests"].items()
-        if current["digests"].get(name, digest) != digest
-    ]
-    return settings + files
+        raise UserError(f"{folder} is in use by another run") from None

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from jaxverify.data.structures import ENTITY_TYPES, RELATION_TYPES
-from jaxverify.devices import Shape, map_in_order
+from jaxverify.devices import map_in_order
 from jaxverify.encoders.cache import FrozenStateCache
 from jaxverify.encoders.tokenizer import pad_windows
 from jaxverify.layers.gcn import NO_TREE, Forest
+from jaxverify.placement import Shape
 from jaxverify.verqcs.inputs import PairInputs, PairOutputs, StructureInputs
 from jaxverify.verqcs.model import Verqcs
 from jaxverify.verqcs.reading import NODES_PER_ENTITY, Reading

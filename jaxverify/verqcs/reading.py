@@ -12,9 +12,9 @@ from jaxtyping import Int
 from jaxverify.data.pairs import Pair
 from jaxverify.data.structures import Structure
 from jaxverify.data.words import check_words
-from jaxverify.devices import Shape
 from jaxverify.encoders.tokenizer import Located, Tokenizer, Window
 from jaxverify.errors import UserError
+from jaxverify.placement import Shape
 from jaxverify.verqcs.config import ModelConfig
 from jaxverify.verqcs.trees import Tree, find_trees, with_an_entity
 

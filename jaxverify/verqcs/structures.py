@@ -14,6 +14,7 @@ from jaxverify.data.structures import Structure
 from jaxverify.devices import compute_dtype
 from jaxverify.extraction.predictor import TrainedExtractor
 from jaxverify.files import atomic_file, cache_folder, file_digest
+from jaxverify.processes import in_any_process
 from jaxverify.saved_model import SHIPPED_EXPLAINER, SavedModel
 from jaxverify.verqcs.config import VerqcsExperiment
 
@@ -70,7 +71,7 @@ class StructureSource:
         identity = (self.extractor.digest, str(compute_dtype(self._config.precision)), sentences)
         name = hashlib.sha256(msgspec.json.encode(identity)).hexdigest()[:32]
         path = cache_folder() / "structures" / f"{name}.json"
-        if not path.exists():
+        if in_any_process(not path.exists()):
             _log.info("Extracting the structure of %d sentences", len(sentences))
             found = self.trained_extractor.extract(sentences, self._config.micro_batch_tokens)
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -12,7 +12,6 @@ from jaxtyping import Array, ArrayLike, Float, Int, PRNGKeyArray
 from jaxverify.data.pairs import Pair, read_pairs
 from jaxverify.data.splits import load_splits
 from jaxverify.data.structures import Structure
-from jaxverify.devices import Shape
 from jaxverify.encoders.cache import FrozenStateCache, frozen_state_cache
 from jaxverify.encoders.pretrained import starting_encoder
 from jaxverify.encoders.source import EncoderSource, find_encoder, local_copy
@@ -22,8 +21,9 @@ from jaxverify.errors import UserError, errors_from
 from jaxverify.experiment import parse_settings
 from jaxverify.metrics.calibration import expected_calibration_error
 from jaxverify.metrics.labels import label_metrics
+from jaxverify.placement import Examples, Shape
 from jaxverify.saved_model import SavedModel
-from jaxverify.task import Examples, Results, Scalars
+from jaxverify.task import Results, Scalars, Writer
 from jaxverify.verqcs.batches import pair_inputs, run
 from jaxverify.verqcs.calibration import Calibration
 from jaxverify.verqcs.config import VerqcsExperiment
@@ -91,10 +91,12 @@ class VerqcsTask:
             windows = (window for each in readings for window in each.windows)
             cache.fill(model.encoder, windows, self.config.micro_batch_tokens)
 
+        def example(item: _Labelled, shape: Shape) -> tuple[PairInputs, np.int32]:
+            return pair_inputs(item[0], shape, cache), np.int32(item[1])
+
         def examples(items: Sequence[_Labelled]) -> Examples:
             shape = Shape(*map(max, zip(*(reading.shape for reading, _ in items), strict=True)))
-            pairs = [(pair_inputs(each, shape, cache), np.int32(label)) for each, label in items]
-            return Examples(pairs, shape)
+            return Examples(items, shape, example)
 
         return map(examples, self._epochs.batches(steps))
 
@@ -116,11 +118,12 @@ class VerqcsTask:
         biases = {f"bias_{place}": each for place, each in enumerate(calibration.biases)}
         return {"score": metrics["macro_f1"], **metrics, "scale": calibration.scale, **biases}
 
-    def export(self, model: Verqcs, validation: Scalars | None, folder: Path) -> None:
+    def export(self, model: Verqcs, validation: Scalars | None) -> Writer:
         fitted = validation or {}
         biases = tuple(fitted.get(f"bias_{place}", 0.0) for place in range(len(model.labels)))
         trained = TrainedVerqcs(model, self._reader, Calibration(fitted.get("scale", 1.0), biases))
-        trained.save(folder, self._source, self._structures.extractor if self._structures else None)
+        extractor = self._structures.extractor if self._structures else None
+        return lambda folder: trained.save(folder, self._source, extractor)
 
     def evaluate(self, folder: Path, split: str) -> Results:
         config = self.config

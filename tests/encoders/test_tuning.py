@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from flax import nnx
 
-from jaxverify.devices import Shape
 from jaxverify.encoders import TuningConfig, load_encoder
 from jaxverify.encoders.cache import FrozenStateCache
 from jaxverify.encoders.lora import Projection
 from jaxverify.encoders.tokenizer import Window, pad_windows
 from jaxverify.parameters import get_parameters, with_parameters
+from jaxverify.placement import Shape
 
 
 def window(*ids):

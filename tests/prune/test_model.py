@@ -5,9 +5,9 @@ import optax
 import pytest
 
 from jaxverify.data.records import Document
-from jaxverify.devices import Shape
 from jaxverify.encoders.tokenizer import load_tokenizer
 from jaxverify.parameters import get_parameters, with_parameters
+from jaxverify.placement import Shape
 from jaxverify.prune.batches import Batcher
 from jaxverify.prune.config import LossConfig, ReadingConfig
 from jaxverify.prune.inputs import PassageOutputs, PassageTargets
@@ -96,7 +96,8 @@ def test_gradients_reach_every_trainable_parameter(changes, nli_folder):
     params = {
         name: each for name, each in get_parameters(model).items() if model.parameter_group(name)
     }
-    examples = next(task.batches(model, range(1))).items
+    items, shape, to_example = next(task.batches(model, range(1)))
+    examples = [to_example(each, shape) for each in items]
 
     @jax.jit
     def gradients(params, example):

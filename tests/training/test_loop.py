@@ -9,10 +9,16 @@ from tensorboardX.proto.event_pb2 import Event
 from jaxverify.data.dataset import SAMPLE_FOLDER
 from jaxverify.errors import UserError
 from jaxverify.parameters import get_parameters
-from jaxverify.training.loop import Trainer, train
+from jaxverify.training import loop
 from jaxverify.training.run import run
-from jaxverify.training.workdir import locked
+from jaxverify.training.trainer import Trainer
+from jaxverify.training.workdir import open_workdir
 from tests import tiny
+
+
+def train(task, folder):
+    with open_workdir(folder) as workdir:
+        loop.train(task, workdir)
 
 
 def history(workdir):
@@ -24,7 +30,7 @@ def weights(workdir):
 
 
 def snapshot(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    return {path: path.read_bytes() for path in folder.rglob("[!.]*") if path.is_file()}
 
 
 def test_a_run_leaves_its_record(prune_run):
@@ -80,8 +86,8 @@ def test_the_best_checkpoint_is_exported(nli_folder, tmp_path):
         return {"score": [0.1, 0.9, 0.5, 0.2][len(seen) - 1]}
 
     task.validate = validate
-    task.export = lambda model, validation, _: exported.append(
-        (model.pooling_query[...].tolist(), validation)
+    task.export = lambda model, validation: (
+        lambda _: exported.append((model.pooling_query[...].tolist(), validation))
     )
     train(task, tmp_path)
     assert exported == [(seen[1], {"score": 0.9})]
@@ -104,9 +110,10 @@ def test_a_non_finite_loss_keeps_the_last_good_checkpoint(prune_run, nli_folder,
 
     def poisoned(model, steps):
         for step, examples in enumerate(healthy(model, steps), start=1):
+            inputs = [examples.to_example(each, examples.shape) for each in examples.items]
             if step == 4:
-                examples.items[0][0].frozen_states[...] = jnp.nan
-            yield examples
+                inputs[0][0].frozen_states[...] = jnp.nan
+            yield examples._replace(items=inputs, to_example=lambda each, _: each)
 
     task.batches = poisoned
     with pytest.raises(UserError, match=r"non-finite .* at step 4.*checkpoint, step 2, is kept"):
@@ -120,8 +127,8 @@ def test_a_step_donates_the_trained_weights_and_leaves_the_frozen_ones(nli_folde
     task = tiny.task(nli_folder, {"precision": "bfloat16"})
     trainer = Trainer(task)
     before = get_parameters(trainer.model)
-    (metrics,) = trainer.steps(task.batches(trainer.model, range(1)))
-    assert jnp.isfinite(metrics["loss"])
+    (report,) = trainer.steps(task.batches(trainer.model, range(1)))
+    assert jnp.isfinite(report.metrics["loss"])
     assert {name for name, each in before.items() if each.is_deleted()} == set(trainer.state.params)
     assert {each.dtype for each in trainer.state.params.values()} == {jnp.dtype("float32")}
 
@@ -146,7 +153,7 @@ def test_someone_elses_folder_is_refused(name, nli_folder, tmp_path):
 
 
 def test_a_workdir_in_use_is_refused(nli_folder, tmp_path):
-    with locked(tmp_path), pytest.raises(UserError, match="in use by another run"):
+    with open_workdir(tmp_path), pytest.raises(UserError, match="in use by another run"):
         run(tiny.task(nli_folder), "train", tmp_path)
 
 

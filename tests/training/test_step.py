@@ -6,9 +6,8 @@ import numpy as np
 import optax
 import pytest
 
-from jaxverify.devices import Shape
 from jaxverify.experiment import OptimizerConfig
-from jaxverify.task import Examples
+from jaxverify.placement import Examples, Shape, data_mesh
 from jaxverify.training.optimizer import learning_rate_schedule, make_optimizer
 from jaxverify.training.sharding import shard_batch
 from jaxverify.training.step import PADDING, Batch, TrainState, train_step
@@ -40,10 +39,12 @@ def test_the_result_does_not_depend_on_how_a_batch_is_divided():
     expected, expected_metrics = step(STATE, 1.0, batch(5, 1, 5), KEY)
     devices = jax.local_device_count()
     mapped = jax.pmap(functools.partial(step, axis_name="d"), "d", in_axes=(None, None, 0, None))
-    examples = Examples([np.float32(n + 1) for n in range(5)], Shape(1, 10))
+    examples = Examples(range(5), Shape(1, 10), lambda n, _: np.float32(n + 1))
+    sharded = shard_batch(examples, 7, micro_batch_tokens=20)
     for state, metrics in [
         step(STATE, 1.0, batch(5, 4, 2), KEY),
-        jax.jit(step)(STATE, 1.0, shard_batch(examples, 7, micro_batch_tokens=20), KEY),
+        jax.jit(step)(STATE, 1.0, sharded, KEY),
+        jax.jit(functools.partial(step, mesh=data_mesh()))(STATE, 1.0, sharded, KEY),
         mapped(STATE, 1.0, batch(5, devices, 2, 3), KEY),
     ]:
         np.testing.assert_allclose(state.params, expected.params, rtol=1e-5)

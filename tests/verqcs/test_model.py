@@ -7,10 +7,10 @@ from flax import nnx
 
 from jaxverify.data.records import LABELS
 from jaxverify.data.structures import ENTITY_TYPES, RELATION_TYPES, Entity, Structure
-from jaxverify.devices import Shape
 from jaxverify.encoders import load_encoder
 from jaxverify.encoders.tokenizer import load_tokenizer
 from jaxverify.parameters import get_parameters
+from jaxverify.placement import Shape
 from jaxverify.verqcs.batches import pair_inputs, run
 from jaxverify.verqcs.config import VARIANTS, ModelConfig
 from jaxverify.verqcs.decoding import root_trees

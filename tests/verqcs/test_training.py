@@ -1,7 +1,5 @@
 """Trains a tiny extractor and a tiny VerQCS on made-up sentences, and explains with them."""
 
-import csv
-import itertools
 import json
 import runpy
 import shutil
@@ -15,20 +13,9 @@ from jaxverify.extraction.task import ExtractorTask
 from jaxverify.training.run import run
 from jaxverify.verqcs.task import VerqcsTask
 from tests import tiny
+from tests.verqcs.made_up import annotated, write_annotations, write_pairs
 
 CONFIGS = Path(__file__).parents[2] / "configs"
-FACTORS = ("salt", "sleep", "blood pressure", "walking")
-VERBS = {"raises": "Supports", "lowers": "REFUTES", "and": "neutral"}
-TRIPLES = [(a, verb, b) for a, b in itertools.permutations(FACTORS, 2) for verb in VERBS]
-
-
-def annotated(cause, verb, effect):
-    middle, tokens = len(cause.split()), f"{cause} {verb} {effect}".split()
-    spans = [(0, middle, "factor"), (middle + 1, len(tokens), "factor")]
-    spans += [(middle, middle + 1, "association")] * (verb != "and")
-    roles = [{"head": 2, "tail": n, "type": f"arg{n}"} for n in range(2 * (verb != "and"))]
-    entities = [dict(zip(("start", "end", "type"), each, strict=True)) for each in spans]
-    return {"tokens": tokens, "entities": entities, "relations": roles}
 
 
 def settings(name, variant=(), **changes):
@@ -41,10 +28,8 @@ def settings(name, variant=(), **changes):
 
 @pytest.fixture(scope="module")
 def extractor_run(nli_folder, tmp_path_factory):
-    data, workdir = tmp_path_factory.mktemp("spert"), tmp_path_factory.mktemp("extractor")
-    sentences = list(itertools.starmap(annotated, TRIPLES))
-    (data / "train.json").write_text(json.dumps(sentences[3:] * 12))
-    (data / "my-test.json").write_text(json.dumps(sentences[:3]))
+    data = write_annotations(tmp_path_factory.mktemp("spert"))
+    workdir = tmp_path_factory.mktemp("extractor")
     changes = {"tuning.frozen_layers": 0, "tuning.dropped_layers": 1, "model.hidden_dim": 32}
     changes |= {"optimizer.learning_rates.head": 2e-2, "model.span_tokens": 4, "epochs": 2}
     values = settings("extractor", encoder=nli_folder, data_dir=data, **changes)
@@ -54,12 +39,7 @@ def extractor_run(nli_folder, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def pairs(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("pairs")
-    rows = [(f"{a} raises {b}", f"{a} {verb} {b}", VERBS[verb]) for a, verb, b in TRIPLES]
-    for name, part in {"train": rows[6:] * 20, "dev": rows[3:], "test": rows[:6]}.items():
-        with (folder / f"x_{name}.csv").open("w", newline="") as file:
-            csv.writer(file).writerows([("claim", "evidence", "label"), *part])
-    return folder
+    return write_pairs(tmp_path_factory.mktemp("pairs"))
 
 
 @pytest.fixture(scope="module")
