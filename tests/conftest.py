@@ -7,6 +7,10 @@ import pytest
 from jaxverify.training.run import run
 from tests import tiny
 
+# Tiny models take far longer to compile than to run. The commands that tests start inherit this.
+os.environ.setdefault(
+    "XLA_FLAGS", "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes=true"
+)
 # Two devices, so that every test also exercises sharding.
 jax.config.update("jax_num_cpu_devices", 2)
 jax.config.update("jax_default_matmul_precision", "highest")
@@ -15,7 +19,8 @@ jax.config.update("jax_default_matmul_precision", "highest")
 @pytest.fixture(scope="session", autouse=True)
 def compile_once(tmp_path_factory):
     """Many tests compile the same programs, in this process and in the commands that it starts."""
-    folder = str(tmp_path_factory.mktemp("compiled"))
+    for_all_workers = tmp_path_factory.getbasetemp().parent / "compiled"
+    folder = os.environ.get("JAX_COMPILATION_CACHE_DIR") or str(for_all_workers)
     with pytest.MonkeyPatch.context() as patch:
         for name, value in {
             "jax_compilation_cache_dir": folder,

@@ -56,8 +56,8 @@ def load_encoder(
     weights = dict(shared or {})
     if not weights.keys() >= shapes.keys():
         stored = read_weights(source.weights, shapes, range(depth, config.num_hidden_layers))
-        for name in stored.keys() - weights.keys():
-            weights[name] = jnp.asarray(np.asarray(stored[name], np.float32))
+        for name in sorted(stored.keys() - weights.keys()):
+            weights[name] = jnp.asarray(np.asarray(stored.pop(name), np.float32))
     if shared is not None:
         shared.update(weights)
     encoder = with_parameters(outline, weights)

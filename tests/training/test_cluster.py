@@ -1,47 +1,21 @@
 """The command on several devices and processes, and stopped in every way."""
 
 import json
-import os
 import shutil
 import signal
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
 from tests import tiny
+from tests.training.launching import launch, rounded
 from tests.verqcs.made_up import write_annotations, write_pairs
 
-LOCAL = Path(__file__).parents[2] / "launch" / "local.sh"
 STEP = r"write .*/history\.jsonl$"
 EXAMPLE = r"read .*\.npy$"
 
 
 def cue(name, pattern, count):
     return {"signal": name, "pattern": pattern, "count": count}
-
-
-def launch(flags, folder, *, processes=1, devices=1, cues=None, status=0):
-    """Leaves the workdir in `folder / "run"`, and each process's notes beside it."""
-    folder.mkdir(exist_ok=True)
-    command = [LOCAL, str(processes)] if processes > 1 else [sys.executable, "-m", "jaxverify.main"]
-    variables = {
-        "PYTHON": sys.executable,
-        "JAX_NUM_CPU_DEVICES": str(devices),
-        "PYTHONPATH": str(Path(__file__).with_name("watcher")),
-        "WATCHER_NOTES": str(folder),
-        "WATCHER_CUES": json.dumps(cues or {}),
-    }
-    result = subprocess.run(
-        [*command, *flags, f"--workdir={folder / 'run'}"],
-        env=os.environ | variables,
-        capture_output=True,
-        text=True,
-        timeout=600,
-    )
-    assert result.returncode != 0 if status is None else result.returncode == status, result.stderr
-    return result
 
 
 def rows(folder, name="history"):
@@ -54,15 +28,6 @@ def saved_steps(folder):
 
 def notes(folder, process):
     return (folder / f"notes-{process}").read_text().splitlines()
-
-
-def rounded(value):
-    """Equal to any JSON value whose numbers are close."""
-    if isinstance(value, dict):
-        return {key: rounded(each) for key, each in value.items()}
-    if isinstance(value, list):
-        return list(map(rounded, value))
-    return pytest.approx(value, rel=1e-3, abs=1e-5) if isinstance(value, float) else value
 
 
 def assert_alike(folder, reference):

@@ -1,9 +1,12 @@
 import json
 import shutil
+from pathlib import Path
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import pytest
+from safetensors.numpy import load_file
 from tensorboardX.proto.event_pb2 import Event
 
 from jaxverify.data.dataset import SAMPLE_FOLDER
@@ -76,6 +79,18 @@ def test_a_resumed_run_is_the_same_run(prune_run, nli_folder, tmp_path, caplog):
     assert "Resuming from step 3" in caplog.text
     assert history(tmp_path) == history(prune_run)
     assert weights(tmp_path) == weights(prune_run)
+
+
+def test_a_workdir_saved_in_format_1_still_resumes(nli_folder, tmp_path):
+    """Never regenerate this folder: a failure here means that users' runs are lost too."""
+    workdir = shutil.copytree(Path(__file__).parents[1] / "formats" / "workdir_v1", tmp_path / "a")
+    train(tiny.task(nli_folder, {"max_steps": 3}), workdir)
+    np.testing.assert_equal(
+        load_file(workdir / "model" / "weights.safetensors"),
+        load_file(workdir / "expected.safetensors"),
+    )
+    train(tiny.task(nli_folder, {"max_steps": 4}), workdir)
+    assert [row["step"] for row in history(workdir)] == [1, 2, 3, 4]
 
 
 def test_the_best_checkpoint_is_exported(nli_folder, tmp_path):
