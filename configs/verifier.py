@@ -15,12 +15,17 @@ from jaxverify.cascade.config import default_config
 def get_config() -> ConfigDict:
     config = default_config()
     config.encoder = (
-        "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli@6f5cf0a2b59cabb106aca4c287eed12e357e90eb"
+        "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
+        "@b3546ea6b0346eb6f8d5d68b13c7dc6d0376b3d7"
     )
-    config.tuning.frozen_layers = 6
+    config.tuning.frozen_layers = 18
+    config.optimizer.learning_rates.update(encoder=2e-4, head=5e-4)
     config.epochs = 2
     config.batch_size = 8
     config.checkpoint_every = 50
+    config.cascade.lag_penalty = 1.0
+    config.examples.update(negatives=350, extra_pairs=150, sentences_alone=0)
+    config.extra_dev_pairs = 120
 
     config.reranker.encoder = (
         "cross-encoder/ms-marco-MiniLM-L6-v2@233902d25c440f23af6f7d6e94d2946bac0bee0a"

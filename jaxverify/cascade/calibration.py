@@ -3,8 +3,10 @@
 Each combines models that were trained apart, so it is fitted on claims that none of them saw.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from statistics import fmean
 from typing import Literal, TypeVar
 
 import numpy as np
@@ -16,7 +18,9 @@ from jaxverify.prune.decoding import DocumentScores
 
 _Relevance = dict[Literal["bias", "excerpt", "glance", "lag"], float]
 _Support = dict[Literal["bias", "excerpt", "alone"], float]
-_Rationale = dict[Literal["bias", "excerpt", "alone", "reranker"], float]
+_Rationale = dict[
+    Literal["bias", "excerpt", "alone", "reranker", "alone_lead", "length_lead"], float
+]
 _Name = TypeVar("_Name", bound=str)
 
 Labelled = Sequence[tuple[Reading, GoldEvidence | None]]
@@ -92,16 +96,21 @@ def _support_features(reading: Reading) -> _Support:
 
 
 def _rationale_features(reading: Reading) -> dict[int, _Rationale]:
-    features: dict[int, _Rationale] = {}
-    for index, probability in reading.excerpt.rationales.items():
-        together = _log_odds(probability)
-        features[index] = {
+    """A lead is over the excerpt's mean: in a clear abstract, every sentence looks relevant."""
+    together = {index: _log_odds(each) for index, each in reading.excerpt.rationales.items()}
+    alone = {index: _relevance_odds(each) for index, each in reading.alone.items()} or together
+    lengths = {index: math.log(len(reading.candidate.document.sentences[index])) for index in alone}
+    return {
+        index: {
             "bias": 1.0,
-            "excerpt": together,
-            "alone": _relevance_odds(reading.alone[index]) if reading.alone else together,
+            "excerpt": together[index],
+            "alone": alone[index],
             "reranker": float(reading.sentence_scores[index]),
+            "alone_lead": alone[index] - fmean(alone.values()),
+            "length_lead": lengths[index] - fmean(lengths.values()),
         }
-    return features
+        for index in together
+    }
 
 
 def _relevance_odds(scores: DocumentScores) -> float:

@@ -24,6 +24,8 @@ from jaxverify.retrieval.retriever import Retriever
 # With calibrated probabilities, F1 peaks at a threshold of half that F1. A higher one that wins on
 # a small validation set wins by chance.
 _LABEL_GRID = tuple(each for each in THRESHOLD_GRID if each < 0.5)
+# A rationale's probability assumes that its abstract is evidence, so its threshold lies higher.
+_RATIONALE_GRID = tuple(each for each in THRESHOLD_GRID if each >= 0.3)
 
 
 def calibrate(
@@ -52,7 +54,7 @@ def calibrate(
 
     cascade = dataclasses.replace(cascade, calibration=calibration)
     scores = [each.scores for each in cascade.findings(shortlists, readings)]
-    thresholds = fit_thresholds(claims, scores, _LABEL_GRID)
+    thresholds = fit_thresholds(claims, scores, _LABEL_GRID, _RATIONALE_GRID)
     prune = dataclasses.replace(cascade.prune, thresholds=thresholds)
     return dataclasses.replace(cascade, prune=prune), scores
 

@@ -91,13 +91,14 @@ def fit_thresholds(
     claims: Sequence[Claim],
     scores: Sequence[ClaimScores],
     label_grid: Sequence[float] = THRESHOLD_GRID,
+    rationale_grid: Sequence[float] = THRESHOLD_GRID,
 ) -> Thresholds:
     """The pair with the best mean F1, on a grid kept coarse because validation sets are small.
 
     Ties go to the pair nearest the middle.
     """
     return max(
-        itertools.starmap(Thresholds, itertools.product(label_grid, THRESHOLD_GRID)),
+        itertools.starmap(Thresholds, itertools.product(label_grid, rationale_grid)),
         key=lambda each: mean_f1(scifact_metrics(claims, decode_claims(claims, scores, each))),
     )
 

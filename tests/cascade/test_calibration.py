@@ -62,10 +62,11 @@ def test_a_cited_document_has_its_own_odds():
     assert calibration.relevance_of(cited) == pytest.approx(expit(2))
 
 
-def test_lagging_behind_the_best_abstract_costs_only_so_much():
-    calibration = Calibration(relevance={"lag": -2.0})
-    relevance = [calibration.relevance_of(reading(scores(0.5), lag=each)) for each in (0, 0.5, 9)]
-    assert relevance == pytest.approx(expit([0, -1, -2]))
+def test_a_rationale_is_judged_against_the_other_sentences():
+    alone = {0: scores(expit(3.0)), 1: scores(expit(1.0))}
+    excerpt = scores(0.5, rationales={0: 0.5, 1: 0.5})
+    result = Calibration(rationale={"alone_lead": 1.0}).scores(reading(excerpt, alone=alone))
+    assert result.rationales == pytest.approx({0: expit(1), 1: expit(-1)})
 
 
 def test_a_handful_of_examples_changes_nothing():
