@@ -1,6 +1,7 @@
 """The processes of one run, and how they agree. A single process pays for none of it."""
 
 import os
+import sys
 from collections.abc import Callable
 
 import jax
@@ -27,6 +28,8 @@ def join() -> None:
     """Must come before any computation. JAX finds whatever the environment leaves out."""
     global _joined
     jax.config.update("jax_enable_preemption_service", False)  # It would take over SIGTERM.
+    if not any(map(_variable, ("JAX_PROCESS_ID", "SLURM_PROCID", "OMPI_COMM_WORLD_RANK"))):
+        print("Waiting for the other processes. --nodistributed runs alone.", file=sys.stderr)
     try:
         jax.distributed.initialize(
             num_processes=_variable("JAX_NUM_PROCESSES"),
