@@ -2,8 +2,8 @@
 
 python -m jaxverify.main --config=configs/verifier.py --config.extra_data_dir=HEALTHVER
 
-HEALTHVER is a folder with HealthVer in SciFact's format. The run takes about 90 minutes on two
-cores. It scored 0.599 abstract label-only F1 and 0.429 sentence selection+label F1 on SciFact dev;
+HEALTHVER is a folder with HealthVer in SciFact's format. The run takes about 95 minutes on two
+cores. It scored 0.677 abstract label-only F1 and 0.469 sentence selection+label F1 on SciFact dev;
 see docs/results.md.
 """
 

@@ -10,7 +10,7 @@ def label_metrics(
     from sklearn import metrics  # Slow to import.
 
     *scores, _ = metrics.precision_recall_fscore_support(
-        gold, predicted, labels=list(labels), zero_division=0
+        gold, predicted, labels=list(labels), average=None, zero_division=0
     )
     named = list(zip(("precision", "recall", "f1"), scores, strict=True))
     return {
