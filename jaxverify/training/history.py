@@ -25,16 +25,12 @@ class History:
     def resume(self, saved_steps: Collection[int]) -> None:
         """Forgets the steps after the last saved one: they are about to be run again."""
         last = max(saved_steps, default=0)
-        rows = {kind: _read(path, last) for kind, path in self._paths.items() if path.exists()}
-        validations = {row["step"]: row for row in rows.get("validation", [])}
-        self.validations = {
-            step: {name: value for name, value in row.items() if name != "step"}
-            for step, row in validations.items()
-            if step in saved_steps
-        }
+        for row in _read(self._paths["validation"], last):
+            if (step := row.pop("step")) in saved_steps:
+                self.validations[step] = row
         if is_leader():
-            for kind, kept in rows.items():
-                write_jsonl(self._paths[kind], kept)
+            for path in filter(Path.exists, self._paths.values()):
+                write_jsonl(path, _read(path, last))
             self._board = SummaryWriter(str(self._folder / "tensorboard"), purge_step=last + 1)
 
     def best_step(self) -> int | None:
@@ -65,6 +61,8 @@ class History:
 
 
 def _read(path: Path, last_step: int) -> list[dict[str, Any]]:
+    if not path.exists():
+        return []
     # Whatever follows the last newline is a line that a crash cut short.
     rows = map(json.loads, path.read_bytes().split(b"\n")[:-1])
     return [row for row in rows if row["step"] <= last_step]

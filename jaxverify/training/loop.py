@@ -97,13 +97,11 @@ class _Loop:
     def _take_steps(self, reports: Iterator[Report], steps: range, progress: tqdm) -> int:
         """Returns the step reached, which after a signal is short of the last."""
         unread: collections.deque[Report] = collections.deque()
-        started = done = steps.start
-        last = steps.stop
+        done, last = steps.start, steps.stop
         while done < last:
             # Reports are read one step late, so that the device always has work queued.
-            while started < min(done + 2, last):
+            while len(unread) < min(2, last - done):
                 unread.append(next(reports))
-                started += 1
             report, done = jax.device_get(unread.popleft()), done + 1
             scalars = {name: float(each) for name, each in report.metrics.items()}
             if not all(map(math.isfinite, scalars.values())):
@@ -112,7 +110,7 @@ class _Loop:
             progress.set_postfix(loss=f"{scalars['loss']:.3f}", refresh=False)
             progress.update()
             if report.stop:
-                last = started
+                last = done + len(unread)
         return done
 
     def _save(self, step: int) -> None:
