@@ -1,18 +1,21 @@
 """PrunE as published: PubMedBERT, fully fine-tuned for 40 epochs on all of SciFact train.
 
-    python -m jaxverify.main --config=configs/prune.py
+    python -m jaxverify.main --config=configs/prune.py[:VARIANT]
 
 It reads about 135M tokens, so it wants a GPU or a TPU: two CPU cores would take a week. The paper
 reports 0.632 abstract label-only F1 on dev; we have not run this recipe to its end. docs/prune.md
 lists where we depart from its text, such as relative gates and an L0 penalty that is a mean.
+
+The variants are the ablations no_sparsification, no_topology and no_graph, and the baselines kgat,
+paragraph_joint and arsjoint.
 """
 
 from ml_collections import ConfigDict
 
-from jaxverify.prune.config import default_config
+from jaxverify.prune.config import default_config, with_variant
 
 
-def get_config() -> ConfigDict:
+def get_config(variant: str = "") -> ConfigDict:
     config = default_config()
     config.encoder = "microsoft/BiomedNLP-BiomedBERT-base-uncased-abstract-fulltext"
     config.epochs = 40
@@ -34,4 +37,4 @@ def get_config() -> ConfigDict:
 
     config.optimizer.learning_rates.encoder = 1e-5
     config.optimizer.learning_rates.head = 5e-6
-    return config
+    return with_variant(config, variant)

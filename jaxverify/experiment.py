@@ -17,6 +17,8 @@ Count = Annotated[int, Meta(ge=0)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Weight = Annotated[float, Meta(ge=0)]
 Settings = TypeVar("Settings")
+Variants = dict[str, dict[str, object]]
+"""What each variant changes under `model`."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,15 @@ def to_config_dict(experiment: Experiment) -> config_dict.ConfigDict:
         if value is None:
             values[key] = config_dict.placeholder(typing.get_args(hints[key])[0])
     return config_dict.ConfigDict(values).lock()
+
+
+def apply_variant(
+    variants: Variants, config: config_dict.ConfigDict, variant: str
+) -> config_dict.ConfigDict:
+    if variant and variant not in variants:
+        raise UserError(f"there is no variant {variant!r}; expected one of: {', '.join(variants)}")
+    config.model.update(variants.get(variant, {}))
+    return config
 
 
 def parse_settings(values: dict[str, Any], schema: type[Settings]) -> Settings:

@@ -1,13 +1,11 @@
 """Trains or evaluates a model: python -m jaxverify.main --config=configs/prune.py"""
 
-from collections.abc import Callable
+import json
 from pathlib import Path
-from typing import Any
 
 from absl import app, flags
 from ml_collections import config_flags
 
-from jaxverify.cascade.task import CascadeTask
 from jaxverify.cli.launch import (
     config_name,
     parse_flags,
@@ -16,20 +14,10 @@ from jaxverify.cli.launch import (
 )
 from jaxverify.cli.messages import show_progress_messages
 from jaxverify.devices import keep_compiled_programs
-from jaxverify.errors import UserError, exit_on_user_error
-from jaxverify.extraction.task import ExtractorTask
+from jaxverify.errors import exit_on_user_error
 from jaxverify.processes import is_leader, join, launched_together
-from jaxverify.prune.task import PruneTask
-from jaxverify.task import Task
+from jaxverify.systems import create_task
 from jaxverify.training.run import MODES, run
-from jaxverify.verqcs.task import VerqcsTask
-
-_TASKS: dict[str, Callable[[dict[str, Any]], Task]] = {
-    "prune": PruneTask,
-    "cascade": CascadeTask,
-    "extractor": ExtractorTask,
-    "verqcs": VerqcsTask,
-}
 
 _CONFIG = config_flags.DEFINE_config_file(
     "config",
@@ -52,10 +40,10 @@ def main(_: list[str]) -> None:
             join()
         show_progress_messages(silent=not is_leader())
         keep_compiled_programs()
-        if (system := _CONFIG.value.get("system")) not in _TASKS:
-            raise UserError(f"--config.system is {system!r}; expected one of: {', '.join(_TASKS)}")
         workdir = _WORKDIR.value or Path("runs", config_name())
-        run(_TASKS[system](_CONFIG.value.to_dict()), _MODE.value, workdir)
+        results = run(create_task(_CONFIG.value), _MODE.value, workdir)
+        if results and _MODE.value != "predict" and is_leader():
+            print(json.dumps(results.metrics, indent=2))
 
 
 if __name__ == "__main__":

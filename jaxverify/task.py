@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from jaxverify.experiment import Experiment
+from jaxverify.metrics.tally import Tally
 from jaxverify.placement import Examples
 
 Scalars = dict[str, float]
@@ -17,6 +18,8 @@ class Results(NamedTuple):
     predictions: Sequence[object]
     """One JSON value per input, in order."""
     metrics: Mapping[str, object]
+    tally: Tally | None = None
+    """What the metrics were counted from, for comparing runs."""
 
 
 class Stage(Protocol):

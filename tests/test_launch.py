@@ -30,6 +30,7 @@ def run_script(tmp_path):
             )
             (tmp_path / name).chmod(0o755)
         variables = {"SLURM_JOB_ID": "7", "SLURM_CPUS_PER_TASK": "4", "PYTHON": "python3"}
+        variables |= {"SLURM_ARRAY_TASK_ID": "2", "SLURM_ARRAY_TASK_COUNT": "5"}
         variables["PATH"] = f"{tmp_path}:{os.environ['PATH']}"
         result = subprocess.run([LAUNCH / script, *arguments], env=os.environ | variables)
         return result.returncode, tiny.read_jsonl(calls)
@@ -53,6 +54,11 @@ def test_slurm_requeues_only_what_was_stopped_and_not_cancelled(
     returned, calls = run_script("slurm.sh", *FLAGS, **stand_ins)
     assert (returned, calls[0][-5:]) == (status, ["-m", "jaxverify.main", *FLAGS])
     assert (["scontrol", "requeue", "7"] in calls) == requeues
+
+
+def test_each_task_of_an_array_does_its_part_of_the_table(run_script):
+    status, calls = run_script("slurm_table.sh", *FLAGS, python3=("", 3))
+    assert (status, calls) == (3, [["python3", "-m", "jaxverify.table", "--part=2/5", *FLAGS]])
 
 
 def test_tpu_sends_the_flags_through_a_remote_shell_unchanged(run_script):

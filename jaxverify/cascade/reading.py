@@ -12,7 +12,7 @@ from jaxverify.cascade.excerpts import best_sentences, excerpt, only, sentence_a
 from jaxverify.data.records import Document
 from jaxverify.prune.batches import Batcher
 from jaxverify.prune.decoding import DocumentScores
-from jaxverify.prune.model import Prune
+from jaxverify.prune.passage_model import PassageModel
 from jaxverify.prune.predictor import score_documents
 from jaxverify.reranker.predictor import TrainedReranker
 
@@ -51,7 +51,7 @@ class Reading:
 @dataclass(frozen=True)
 class ExcerptReader:
     reranker: TrainedReranker
-    model: Prune
+    model: PassageModel
     batcher: Batcher
     excerpt_sentences: int
 

@@ -23,7 +23,7 @@ from jaxverify.placement import Examples
 from jaxverify.prune.batches import Batcher
 from jaxverify.prune.decoding import Thresholds, decode_claims
 from jaxverify.prune.findings import Search
-from jaxverify.prune.model import Prune
+from jaxverify.prune.passage_model import PassageModel
 from jaxverify.prune.predictor import TrainedPrune
 from jaxverify.prune.sampling import LabelledPassage, training_examples
 from jaxverify.prune.stage import PruneStage
@@ -82,16 +82,17 @@ class CascadeTask(PruneStage[CascadeExperiment]):
             micro_batch_tokens=config.micro_batch_tokens,
         )
 
-    def batches(self, model: Prune, steps: range) -> Iterator[Examples]:
+    def batches(self, model: PassageModel, steps: range) -> Iterator[Examples]:
         for _ in self._epochs.batches(steps):
             pass  # An epoch's first draw runs the reranker.
         batcher = Batcher(self._reader, None, self._cache(model), self.config.micro_batch_tokens)
-        return training_examples(model, batcher, self._epochs, steps)
+        total = self.config.epochs * self.steps_per_epoch
+        return training_examples(model, batcher, self._epochs, steps, total)
 
-    def validate(self, model: Prune) -> Scalars | None:
+    def validate(self, model: PassageModel) -> Scalars | None:
         return self._calibrated(model)[1]
 
-    def export(self, model: Prune, validation: Scalars | None) -> Writer:
+    def export(self, model: PassageModel, validation: Scalars | None) -> Writer:
         config, (cascade, _) = self.config, self._calibrated(model)
         claims = self._data.splits["validation"][: config.max_eval_examples]
         pairs = judged_pairs(claims, self._data.corpus)
@@ -130,10 +131,10 @@ class CascadeTask(PruneStage[CascadeExperiment]):
             seed=config.seed,
         )
 
-    def _cache(self, model: Prune) -> FrozenStateCache | None:
+    def _cache(self, model: PassageModel) -> FrozenStateCache | None:
         return frozen_state_cache(model.encoder, self._source.digest)
 
-    def _calibrated(self, model: Prune) -> tuple[TrainedCascade, Scalars | None]:
+    def _calibrated(self, model: PassageModel) -> tuple[TrainedCascade, Scalars | None]:
         config = self.config
         retrieval = RetrievalConfig("bm25", config.cascade.candidates)
         prune = TrainedPrune(model, self._reader, Thresholds(), retrieval)

@@ -15,8 +15,8 @@ from jaxverify.prune.decoding import (
     Thresholds,
     decode,
     decode_claims,
-    edges_kept,
     fit_thresholds,
+    gate_metrics,
 )
 from jaxverify.prune.findings import Search
 from jaxverify.retrieval.retriever import Retriever
@@ -100,5 +100,5 @@ def measure(
         **scifact_metrics(claims, decode_claims(claims, scores, thresholds)),
         "calibration_error": expected_calibration_error(probabilities, labels),
         "abstracts_read_per_claim": len(read) / len(claims),
-        "edges_kept": edges_kept(scores),
+        **gate_metrics(scores),
     }

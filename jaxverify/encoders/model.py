@@ -96,6 +96,20 @@ class Encoder(nnx.Module):
         """The last hidden states."""
         return self.upper(self.lower(tokens), tokens.mask, key)
 
+    def features(
+        self,
+        tokens: Tokens,
+        lower: Float[ArrayLike, "batch length dim"] | None = None,
+        key: PRNGKeyArray | None = None,
+    ) -> tuple[Float[Array, "batch*length dim"], Float[Array, "batch dim"]]:
+        """What a head reads, in float32: all tokens' states, and each row's last first token.
+
+        A token's state is the mean of `lower`'s output, which may be given, and the last layer's.
+        """
+        first = self.lower(tokens) if lower is None else lower
+        last = self.upper(first, tokens.mask, key).astype(jnp.float32)
+        return (jnp.asarray(first, jnp.float32) + last).reshape(-1, last.shape[-1]) / 2, last[:, 0]
+
     def lower(self, tokens: Tokens) -> Float[Array, "batch length dim"]:
         """The embeddings, passed through the frozen layers if there are any. Has no dropout."""
         layers = list(self.layers)[: self.tuning.frozen_layers]

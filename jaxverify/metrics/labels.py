@@ -2,6 +2,10 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
+from jaxverify.metrics.tally import Tally
+
 
 def label_metrics(
     gold: Sequence[str], predicted: Sequence[str], labels: Sequence[str]
@@ -22,3 +26,14 @@ def label_metrics(
             for name, each in named
         },
     }
+
+
+def label_tally(
+    claims: Sequence[str], gold: Sequence[str], predicted: Sequence[str], labels: Sequence[str]
+) -> Tally:
+    """One measure for each label. A claim's items count together, as they are not independent."""
+    is_gold, is_predicted = (np.equal.outer(np.array(each), labels) for each in (gold, predicted))
+    distinct, owners = np.unique(claims, return_inverse=True)
+    counts = np.zeros((len(distinct), len(labels), 3), int)
+    np.add.at(counts, owners, np.stack([is_gold & is_predicted, is_predicted, is_gold], -1))
+    return Tally(tuple(label.lower() for label in labels), counts)

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
-from jaxtyping import Int
 
 from jaxverify.data.records import Claim, GoldEvidence, PredictedEvidence, Prediction
+from jaxverify.metrics.tally import Tally, resample
 
 MAX_RATIONALE_SENTENCES = 3
 _METRICS = ("abstract_label_only", "abstract_rationalized", "sentence_selection", "sentence_label")
@@ -17,20 +17,18 @@ def scifact_metrics(claims: Sequence[Claim], predictions: Iterable[Prediction]) 
     An abstract is `rationalized` if its label is right and its first three sentences hold a whole
     gold rationale. A sentence counts only if the rest of its gold rationale is predicted too.
     """
-    return _figures(_counts(claims, predictions).sum(0))
+    return {
+        name: float(each) for name, each in scifact_tally(claims, predictions).figures().items()
+    }
 
 
 def bootstrap_intervals(
-    claims: Sequence[Claim], predictions: Iterable[Prediction], draws: int = 2000
+    claims: Sequence[Claim], predictions: Iterable[Prediction]
 ) -> dict[str, tuple[float, float]]:
     """Each figure's 95% percentile interval, from resampling the claims with a fixed seed."""
-    counts, random = _counts(claims, predictions), np.random.RandomState(0)
-    samples = [
-        _figures(counts[random.randint(len(claims), size=len(claims))].sum(0)) for _ in range(draws)
-    ]
+    samples = scifact_tally(claims, predictions).figures(resample(len(claims)))
     return {
-        name: tuple(np.percentile([each[name] for each in samples], [2.5, 97.5]).tolist())
-        for name in samples[0]
+        name: tuple(np.percentile(each, [2.5, 97.5]).tolist()) for name, each in samples.items()
     }
 
 
@@ -40,13 +38,10 @@ def mean_f1(metrics: dict[str, float]) -> float:
     return sum(scores) / len(scores)
 
 
-def _counts(
-    claims: Sequence[Claim], predictions: Iterable[Prediction]
-) -> Int[np.ndarray, "claims 4 3"]:
-    """For each claim and each of `_METRICS`: how many are correct, predicted and gold."""
+def scifact_tally(claims: Sequence[Claim], predictions: Iterable[Prediction]) -> Tally:
     by_claim = {str(each.id): each.evidence for each in predictions}
     rows = [_claim_counts(claim.evidence, by_claim.get(str(claim.id), {})) for claim in claims]
-    return np.array(rows, int).reshape(len(claims), len(_METRICS), 3)
+    return Tally(_METRICS, np.array(rows, int).reshape(len(claims), len(_METRICS), 3))
 
 
 def _claim_counts(
@@ -75,15 +70,3 @@ def _claim_counts(
         (selected, *sentences),
         (selected_and_labelled, *sentences),
     ]
-
-
-def _figures(totals: Int[np.ndarray, "4 3"]) -> dict[str, float]:
-    rows = zip(_METRICS, totals.tolist(), strict=True)
-    return {key: value for name, row in rows for key, value in _scores(name, *row).items()}
-
-
-def _scores(name: str, correct: int, predicted: int, gold: int) -> dict[str, float]:
-    precision = correct / predicted if correct else 0.0
-    recall = correct / gold if correct else 0.0
-    f1 = 2 * precision * recall / (precision + recall) if correct else 0.0
-    return {f"{name}_precision": precision, f"{name}_recall": recall, f"{name}_f1": f1}

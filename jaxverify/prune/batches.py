@@ -11,7 +11,7 @@ from jaxverify.encoders.tokenizer import pad_windows
 from jaxverify.placement import Shape
 from jaxverify.prune.inputs import NO_SPAN, PassageInputs, PassageOutputs
 from jaxverify.prune.lexical import LexicalFeaturizer
-from jaxverify.prune.model import Prune
+from jaxverify.prune.passage_model import PassageModel
 from jaxverify.prune.passages import Passage, PassageReader
 
 
@@ -23,7 +23,7 @@ class Batcher:
     cache: FrozenStateCache | None = None
     micro_batch_tokens: int | None = None
 
-    def fill_cache(self, model: Prune, passages: Iterable[Passage]) -> None:
+    def fill_cache(self, model: PassageModel, passages: Iterable[Passage]) -> None:
         """Must see each passage before `inputs` does."""
         if self.cache:
             windows = (window for passage in passages for window in passage.windows)
@@ -48,11 +48,11 @@ class Batcher:
             document_features=lexical.document if lexical else None,
         )
 
-    def run(self, model: Prune, passages: Sequence[Passage]) -> list[PassageOutputs]:
+    def run(self, model: PassageModel, passages: Sequence[Passage]) -> list[PassageOutputs]:
         """The model's outputs for each passage, in order, without noise."""
         self.fill_cache(model, passages)
         return map_in_order(
-            Prune.__call__,
+            PassageModel.__call__,
             model,
             passages,
             shape_of=self.reader.shape,

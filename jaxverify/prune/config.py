@@ -12,13 +12,24 @@ from jaxverify.experiment import (
     Experiment,
     OptimizerConfig,
     Positive,
+    Variants,
     Weight,
+    apply_variant,
     to_config_dict,
 )
 from jaxverify.layers.gat import Weighting
 from jaxverify.layers.gates import HardConcrete
 from jaxverify.retrieval.protocols import Protocol
 from jaxverify.retrieval.retriever import RetrievalConfig
+
+VARIANTS: Variants = {
+    "no_sparsification": {"sparsify": False},
+    "no_topology": {"gated_layers": 0},
+    "no_graph": {"graph": False},
+    "kgat": {"head": "kgat"},
+    "paragraph_joint": {"head": "paragraph_joint"},
+    "arsjoint": {"head": "arsjoint"},
+}
 
 
 @dataclass(frozen=True)
@@ -36,10 +47,13 @@ class ReadingConfig:
 
 @dataclass(frozen=True)
 class ModelConfig:
+    head: str = "prune"
     position_dim: Positive = 64
     input_dim: Positive = 1024
     hidden_dim: Positive = 512
-    gated_layers: Positive = 2
+    graph: bool = True
+    gated_layers: Count = 2
+    sparsify: bool = True
     gates: HardConcrete = HardConcrete()
     standardize_states: bool = False
     relative_gates: bool = True
@@ -47,6 +61,8 @@ class ModelConfig:
     dropout: Annotated[float, Meta(ge=0, lt=1)] = 0.1
     nli_prior: bool = False
     lexical_prior: bool = False
+    agreement: Weight = 0.5
+    """The weight of ARSJoint's rationale regularizer."""
 
 
 @dataclass(frozen=True)
@@ -120,3 +136,7 @@ def laptop_config() -> ConfigDict:
     config.optimizer.final_rate_share = 0.0
     config.optimizer.weight_decay = 0.01
     return config
+
+
+def with_variant(config: ConfigDict, variant: str) -> ConfigDict:
+    return apply_variant(VARIANTS, config, variant)

@@ -55,13 +55,17 @@ def merge_passages(
         weight = agrees / agreement[best] if agrees < agreement[best] else 1.0
         for sentence, logit in zip(passage.sentences, output.rationale_logits, strict=False):
             rationales[sentence] = max(rationales.get(sentence, 0.0), float(weight * expit(logit)))
-    nodes = passages[best].sentences
+    nodes, gates, graph = passages[best].sentences, outputs[best].gates, None
+    if gates is not None:
+        graph = PrunedGraph(nodes, gates[-1, : len(nodes), : len(nodes)].tolist())
     return DocumentScores(
         probabilities=np.append(stances[best], 1 - relevance[best]),
         rationales=rationales,
-        open_edges=sum(int(np.count_nonzero(each.gates)) for each in outputs),
-        gated_edges=sum(int(each.gated_edges) for each in outputs),
-        graph=PrunedGraph(nodes, outputs[best].gates[-1, : len(nodes), : len(nodes)].tolist()),
+        open_edges=sum(
+            int(np.count_nonzero(each.gates)) for each in outputs if each.gates is not None
+        ),
+        gated_edges=int(np.sum([each.gated_edges for each in outputs])),
+        graph=graph,
     )
 
 
@@ -103,8 +107,8 @@ def fit_thresholds(
     )
 
 
-def edges_kept(scores: Sequence[ClaimScores]) -> float:
-    """The share of all gated edges that stayed open."""
+def gate_metrics(scores: Sequence[ClaimScores]) -> dict[str, float]:
+    """`edges_kept`, the share of all gated edges that stayed open, if any edge had a gate."""
     documents = [each for claim in scores for each in claim.values()]
     gated = sum(each.gated_edges for each in documents)
-    return sum(each.open_edges for each in documents) / max(gated, 1)
+    return {"edges_kept": sum(each.open_edges for each in documents) / gated} if gated else {}

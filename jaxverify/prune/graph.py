@@ -1,5 +1,7 @@
 """PrunE's evidence graph: Eq. 1 nodes, gated GAT layers, then GAT on the pruned graph."""
 
+import functools
+
 import jax
 import jax.numpy as jnp
 from flax import nnx
@@ -42,18 +44,15 @@ class EvidenceGraph(nnx.Module):
         widths = [config.input_dim] + [hidden] * config.gated_layers
         self.input = nnx.Linear(4 * encoder_dim + config.position_dim, widths[0], rngs=rngs)
         self.input_norm = nnx.LayerNorm(widths[0], rngs=rngs)
-        self.gated_layers = nnx.List(
-            GatedGraphAttention(
-                width,
-                hidden,
-                weighting=config.gate_weighting,
-                distribution=config.gates,
-                relative_gates=config.relative_gates,
-                rngs=rngs,
-            )
-            for width in widths[:-1]
+        gated = functools.partial(
+            GatedGraphAttention,
+            weighting=config.gate_weighting,
+            distribution=config.gates,
+            relative_gates=config.relative_gates,
         )
-        self.last_layer = GraphAttention(hidden, hidden, rngs=rngs)
+        kind = gated if config.sparsify else GraphAttention
+        self.gated_layers = nnx.List([kind(width, hidden, rngs=rngs) for width in widths[:-1]])
+        self.last_layer = GraphAttention(widths[-1], hidden, rngs=rngs)
         self.residuals = nnx.List(Residual(width, hidden, rngs=rngs) for width in widths)
 
     def __call__(
@@ -63,17 +62,21 @@ class EvidenceGraph(nnx.Module):
         positions: Int[ArrayLike, "nodes"],
         mask: Bool[ArrayLike, "nodes"],
         key: PRNGKeyArray | None = None,
-    ) -> tuple[Float[Array, "nodes hidden"], Gates]:
-        """The nodes' final states, and the gates with a leading axis of layers."""
+    ) -> tuple[Float[Array, "nodes hidden"], Gates | None]:
+        """The nodes' final states, and any gates with a leading axis of layers."""
         dropout_key, *gate_keys = split_key(key, 1 + len(self.gated_layers))
         order = positional_encoding(positions, self.config.position_dim)
         features = jnp.concatenate([pair_features(claim, sentences), order], -1)
         nodes = self.input_norm(self.input(dropout(features, self.config.dropout, dropout_key)))
 
+        pruned = complete = complete_graph(nodes, mask)
         gates = []
         for index, layer in enumerate(self.gated_layers):
-            pruned, layer_gates = layer(complete_graph(nodes, mask), gate_keys[index])
+            if self.config.sparsify:
+                pruned, layer_gates = layer(complete._replace(nodes=nodes), gate_keys[index])
+                gates.append(layer_gates)
+            else:
+                pruned = layer(complete._replace(nodes=nodes))
             nodes = self.residuals[index](nodes, pruned.nodes)
-            gates.append(layer_gates)
         nodes = self.residuals[-1](nodes, self.last_layer(pruned._replace(nodes=nodes)).nodes)
-        return nodes, jax.tree.map(lambda *layers: jnp.stack(layers), *gates)
+        return nodes, jax.tree.map(lambda *layers: jnp.stack(layers), *gates) if gates else None

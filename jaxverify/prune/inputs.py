@@ -2,8 +2,10 @@
 
 from typing import NamedTuple
 
+import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
+from jaxverify.data.records import STANCES
 from jaxverify.encoders import Tokens
 from jaxverify.retrieval import overlap
 
@@ -37,6 +39,12 @@ class PassageTargets(NamedTuple):
     """Added to the relevance logit in training, to undo the subsampling of negatives."""
     teaches_selection: Bool[ArrayLike, ""] = True
     """False for a sentence read alone, which leaves no rationale to choose."""
+    progress: Float[ArrayLike, ""] = 0.0
+    """The share of the run's steps that are done."""
+
+    @property
+    def is_evidence(self) -> Bool[Array, ""]:
+        return jnp.less(self.label, len(STANCES))
 
 
 class PassageOutputs(NamedTuple):
@@ -45,9 +53,11 @@ class PassageOutputs(NamedTuple):
     """Support and contradiction, given that the passage is evidence."""
     rationale_logits: Float[Array, "nodes"]
     """Also given that the passage is evidence."""
-    sentence_stance_logits: Float[Array, "nodes 3"]
-    gates: Float[Array, "layers nodes nodes"]
+    sentence_stance_logits: Float[Array, "nodes 3"] | None = None
+    gates: Float[Array, "layers nodes nodes"] | None = None
     """`[layer, receiver, sender]`; zero on the diagonal and on padding."""
-    expected_open_edges: Float[Array, ""]
-    gated_edges: Int[Array, ""]
+    expected_open_edges: Float[ArrayLike, ""] = 0.0
+    gated_edges: Int[ArrayLike, ""] = 0
     """How many edges have a gate, over all layers."""
+    penalty: Float[Array, ""] | None = None
+    """A head's own term, which is added to the loss."""

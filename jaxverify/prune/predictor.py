@@ -16,8 +16,9 @@ from jaxverify.prune.batches import Batcher
 from jaxverify.prune.config import ModelConfig, ReadingConfig
 from jaxverify.prune.decoding import ClaimScores, DocumentScores, Thresholds, merge_passages
 from jaxverify.prune.findings import Findings, Search
+from jaxverify.prune.heads import find_head
 from jaxverify.prune.lexical import LexicalFeaturizer
-from jaxverify.prune.model import Prune
+from jaxverify.prune.passage_model import PassageModel
 from jaxverify.prune.passages import PassageReader
 from jaxverify.retrieval.retriever import RetrievalConfig
 from jaxverify.retrieval.search import Searchable
@@ -25,7 +26,7 @@ from jaxverify.saved_model import Manifest, SavedEncoder, SavedModel, save_model
 
 
 def score_documents(
-    model: Prune, batcher: Batcher, claims: Sequence[tuple[str, Sequence[Document]]]
+    model: PassageModel, batcher: Batcher, claims: Sequence[tuple[str, Sequence[Document]]]
 ) -> list[ClaimScores]:
     """Reads each claim's documents whole. One with no text has no rationale, and no scores."""
     readings = [
@@ -51,7 +52,7 @@ class _SavedSettings:
 
 @dataclass(frozen=True)
 class TrainedPrune:
-    model: Prune
+    model: PassageModel
     reader: PassageReader
     thresholds: Thresholds
     retrieval: RetrievalConfig
@@ -103,7 +104,7 @@ class TrainedPrune:
             dtype=compute_dtype(precision),
             location=encoder,
         )
-        model = Prune(base, settings.model, rngs=nnx.Rngs(0))
+        model = find_head(settings.model.head)(base, settings.model, rngs=nnx.Rngs(0))
         return cls(
             with_parameters(model, saved.weights(trained_parameters(model))),
             PassageReader(tokenizer, settings.reading),

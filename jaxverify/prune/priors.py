@@ -29,8 +29,8 @@ class NliPrior(nnx.Module):
 class LexicalPrior(nnx.Module):
     """Logistic regressions on word overlap and retrieval features."""
 
-    def __init__(self, *, rngs: nnx.Rngs) -> None:
-        zeros = nnx.initializers.zeros
+    def __init__(self) -> None:
+        zeros, rngs = nnx.initializers.zeros, nnx.Rngs(0)
         self.relevance = nnx.Linear(DOCUMENT_FEATURES, 1, kernel_init=zeros, rngs=rngs)
         self.rationale = nnx.Linear(SENTENCE_FEATURES, 1, kernel_init=zeros, rngs=rngs)
 

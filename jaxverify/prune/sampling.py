@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from jaxverify.placement import Examples, Shape
 from jaxverify.prune.batches import Batcher
 from jaxverify.prune.config import PruneExperiment
 from jaxverify.prune.inputs import PassageInputs, PassageTargets
-from jaxverify.prune.model import Prune
+from jaxverify.prune.passage_model import PassageModel
 from jaxverify.prune.passages import Passage, PassageReader
 from jaxverify.retrieval.retriever import Retriever
 
@@ -26,7 +27,7 @@ class LabelledPassage(NamedTuple):
     relevance_offset: float = 0.0
     teaches_selection: bool = True
 
-    def targets(self, shape: Shape) -> PassageTargets:
+    def targets(self, shape: Shape, progress: float = 0.0) -> PassageTargets:
         rationales = np.zeros(shape.nodes, bool)
         sentences = self.passage.sentences
         rationales[: len(sentences)] = [each in self.rationales for each in sentences]
@@ -36,6 +37,7 @@ class LabelledPassage(NamedTuple):
             retrieved=np.bool_(self.retrieved),
             relevance_offset=np.float32(self.relevance_offset),
             teaches_selection=np.bool_(self.teaches_selection),
+            progress=np.float32(progress),
         )
 
 
@@ -52,17 +54,25 @@ def label_passages(
 
 
 def training_examples(
-    model: Prune, batcher: Batcher, epochs: Epochs[LabelledPassage], steps: range
+    model: PassageModel,
+    batcher: Batcher,
+    epochs: Epochs[LabelledPassage],
+    steps: range,
+    total_steps: int,
 ) -> Iterator[Examples]:
     """Runs the frozen layers on all of these steps' passages at once, before the first step."""
     batcher.fill_cache(model, (item.passage for items in epochs.batches(steps) for item in items))
 
-    def example(item: LabelledPassage, shape: Shape) -> tuple[PassageInputs, PassageTargets]:
-        return batcher.inputs(item.passage, shape), item.targets(shape)
+    def example(
+        step: int, item: LabelledPassage, shape: Shape
+    ) -> tuple[PassageInputs, PassageTargets]:
+        return batcher.inputs(item.passage, shape), item.targets(shape, step / total_steps)
 
     return (
-        Examples(items, batcher.reader.shape(*(item.passage for item in items)), example)
-        for items in epochs.batches(steps)
+        Examples(
+            items, batcher.reader.shape(*(item.passage for item in items)), partial(example, step)
+        )
+        for step, items in zip(steps, epochs.batches(steps), strict=True)
     )
 
 

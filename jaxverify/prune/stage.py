@@ -14,9 +14,10 @@ from jaxverify.encoders.source import EncoderSource, find_encoder
 from jaxverify.encoders.tokenizer import load_tokenizer
 from jaxverify.errors import UserError
 from jaxverify.prune.config import PruneSettings
+from jaxverify.prune.heads import find_head
 from jaxverify.prune.inputs import PassageInputs, PassageTargets
 from jaxverify.prune.loss import prune_loss
-from jaxverify.prune.model import Prune
+from jaxverify.prune.passage_model import PassageModel
 from jaxverify.prune.passages import PassageReader
 
 _Config = TypeVar("_Config", bound=PruneSettings)
@@ -24,25 +25,25 @@ _Config = TypeVar("_Config", bound=PruneSettings)
 
 class PruneStage(Generic[_Config]):
     def __init__(self, config: _Config) -> None:
-        self.config = config
+        self.config, self._head = config, find_head(config.model.head)
         self._data = load_dataset(config.data_dir, config.validation_share)
         self._claims(config.eval_split)  # An empty split must not wait for training to end.
 
-    def create_model(self) -> Prune:
+    def create_model(self) -> PassageModel:
         config, rngs = self.config, nnx.Rngs(self.config.seed)
         encoder = starting_encoder(
             self._source, config.tuning, config.precision, rngs, nli_head=config.model.nli_prior
         )
-        return Prune(encoder, config.model, rngs=rngs)
+        return self._head(encoder, config.model, rngs=rngs)
 
-    def parameter_group(self, model: Prune, name: str) -> str | None:
+    def parameter_group(self, model: PassageModel, name: str) -> str | None:
         return model.parameter_group(name)
 
     def loss(
-        self, model: Prune, example: tuple[PassageInputs, PassageTargets], key: PRNGKeyArray
+        self, model: PassageModel, example: tuple[PassageInputs, PassageTargets], key: PRNGKeyArray
     ) -> dict[str, Float[Array, ""]]:
         inputs, targets = example
-        return prune_loss(model(inputs, key), targets, inputs.node_mask, self.config.loss)
+        return prune_loss(model(inputs, key, targets), targets, inputs.node_mask, self.config.loss)
 
     @functools.cached_property
     def _source(self) -> EncoderSource:

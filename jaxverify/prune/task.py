@@ -11,7 +11,7 @@ from jaxverify.encoders.cache import frozen_state_cache
 from jaxverify.encoders.source import local_copy
 from jaxverify.errors import UserError
 from jaxverify.experiment import parse_settings
-from jaxverify.metrics.scifact import mean_f1, scifact_metrics
+from jaxverify.metrics.scifact import mean_f1, scifact_metrics, scifact_tally
 from jaxverify.placement import Examples
 from jaxverify.prune.batches import Batcher
 from jaxverify.prune.config import PruneExperiment
@@ -19,11 +19,11 @@ from jaxverify.prune.decoding import (
     ClaimScores,
     Thresholds,
     decode_claims,
-    edges_kept,
     fit_thresholds,
+    gate_metrics,
 )
 from jaxverify.prune.lexical import LexicalFeaturizer
-from jaxverify.prune.model import Prune
+from jaxverify.prune.passage_model import PassageModel
 from jaxverify.prune.passages import PassageReader
 from jaxverify.prune.predictor import TrainedPrune, score_documents
 from jaxverify.prune.sampling import PassageSampler, training_examples
@@ -56,11 +56,12 @@ class PruneTask(PruneStage[PruneExperiment]):
             for claim in claims:
                 self._reader.claim_ids(claim.text)
 
-    def batches(self, model: Prune, steps: range) -> Iterator[Examples]:
+    def batches(self, model: PassageModel, steps: range) -> Iterator[Examples]:
         batcher = self._batcher(model, self._reader, self._source.digest)
-        return training_examples(model, batcher, self._sampler, steps)
+        total = self.config.epochs * self.steps_per_epoch
+        return training_examples(model, batcher, self._sampler, steps, total)
 
-    def validate(self, model: Prune) -> Scalars | None:
+    def validate(self, model: PassageModel) -> Scalars | None:
         if not self._data.splits["validation"]:
             return None
         claims = self._claims("validation")
@@ -71,12 +72,12 @@ class PruneTask(PruneStage[PruneExperiment]):
         return {
             "score": mean_f1(metrics),
             **metrics,
-            "edges_kept": edges_kept(scores),
+            **gate_metrics(scores),
             "label_threshold": thresholds.label,
             "rationale_threshold": thresholds.rationale,
         }
 
-    def export(self, model: Prune, validation: Scalars | None) -> Writer:
+    def export(self, model: PassageModel, validation: Scalars | None) -> Writer:
         thresholds = Thresholds()
         if validation:
             thresholds = Thresholds(
@@ -99,25 +100,25 @@ class PruneTask(PruneStage[PruneExperiment]):
             return Results(rows, {})
         metrics = {
             **scifact_metrics(claims, predictions),
-            "edges_kept": edges_kept(scores),
+            **gate_metrics(scores),
             "protocol": config.protocol,
             "split": split,
             "claims": len(claims),
         }
-        return Results(rows, metrics)
+        return Results(rows, metrics, scifact_tally(claims, predictions))
 
     @functools.cached_property
     def _sampler(self) -> PassageSampler:
         claims = self._data.splits["train"]
         return PassageSampler(claims, self._retriever, self._reader, self.config)
 
-    def _batcher(self, model: Prune, reader: PassageReader, encoder_digest: str) -> Batcher:
+    def _batcher(self, model: PassageModel, reader: PassageReader, encoder_digest: str) -> Batcher:
         featurizer = LexicalFeaturizer(self._retriever) if model.config.lexical_prior else None
         cache = frozen_state_cache(model.encoder, encoder_digest)
         return Batcher(reader, featurizer, cache, self.config.micro_batch_tokens)
 
     def _score(
-        self, model: Prune, batcher: Batcher, claims: Sequence[Claim], protocol: Protocol
+        self, model: PassageModel, batcher: Batcher, claims: Sequence[Claim], protocol: Protocol
     ) -> list[ClaimScores]:
         chosen = [(claim.text, candidates(claim, self._retriever, protocol)) for claim in claims]
         return score_documents(model, batcher, chosen)

@@ -23,7 +23,7 @@ def csv_report(results: Iterable[Result]) -> Iterator[str]:
         claim = (result.id, result.claim, result.verdict, result.abstracts_read)
         evidence = (*result.evidence, *result.retracted_evidence)
         rows = [(*claim, *_evidence_cells(each)) for each in evidence]
-        yield _csv(rows or [(*claim, *[""] * (len(_COLUMNS) - len(claim)))])
+        yield csv_rows(rows or [(*claim, *[""] * (len(_COLUMNS) - len(claim)))])
 
 
 def _evidence_cells(evidence: Evidence) -> Sequence[object]:
@@ -38,7 +38,7 @@ def _evidence_cells(evidence: Evidence) -> Sequence[object]:
     )
 
 
-def _csv(rows: Iterable[Sequence[object]]) -> str:
+def csv_rows(rows: Iterable[Sequence[object]]) -> str:
     buffer = io.StringIO()
     csv.writer(buffer, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_inert, row) for row in rows)
     return buffer.getvalue()

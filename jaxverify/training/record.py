@@ -35,7 +35,7 @@ def record_experiments(stages: Mapping[Workdir, Stage]) -> None:
 
     def write() -> None:
         for workdir, record in records.items():
-            _refuse_other_work(workdir, record)
+            _refuse_other_work(workdir, record, dataclasses.asdict(type(stages[workdir].config)()))
         for workdir, record in records.items():
             workdir.folder.mkdir(exist_ok=True)
             write_json(workdir.folder / _NAME, record)
@@ -59,12 +59,12 @@ def _record(stage: Stage) -> dict[str, Any]:
     }
 
 
-def _refuse_other_work(workdir: Workdir, record: dict[str, Any]) -> None:
+def _refuse_other_work(workdir: Workdir, record: dict[str, Any], defaults: dict[str, Any]) -> None:
     taken = [name for name in _OUTPUTS if (workdir.folder / name).exists()]
     if workdir.checkpoints.exists() and any(workdir.checkpoints.iterdir()):
         taken.append("checkpoints")
     if (workdir.folder / _NAME).exists():
-        changes = _changes(_read_record(workdir), record)
+        changes = _changes(_read_record(workdir), record, defaults)
         if taken and changes:
             raise UserError(
                 f"{workdir} holds a different experiment ({'; '.join(changes)}). "
@@ -86,15 +86,18 @@ def _read_record(workdir: Workdir) -> dict[str, Any]:
     return record
 
 
-def _changes(earlier: dict[str, Any], current: dict[str, Any]) -> list[str]:
-    """Keys that the earlier record lacks were added since, and are not changes."""
+def _changes(
+    earlier: dict[str, Any], current: dict[str, Any], defaults: dict[str, Any]
+) -> list[str]:
+    """Keys that the earlier record lacks were added since, so it had their defaults."""
     # Through JSON, so that a tuple equals the list that it was stored as.
-    before, after = (
-        flatten_dict(json.loads(json.dumps(each["config"])), sep=".") for each in (earlier, current)
+    implied, before, after = (
+        flatten_dict(json.loads(json.dumps(each)), sep=".")
+        for each in (defaults, earlier["config"], current["config"])
     )
     settings = [
         f"{key} was {value!r}, not {after[key]!r}"
-        for key, value in before.items()
+        for key, value in (implied | before).items()
         if key not in RESUMABLE_CHANGES and after.get(key, value) != value
     ]
     files = [

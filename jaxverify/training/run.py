@@ -1,6 +1,5 @@
 """The four modes of `python -m jaxverify.main`."""
 
-import json
 import logging
 from pathlib import Path
 
@@ -8,9 +7,9 @@ import jax
 
 from jaxverify.errors import UserError
 from jaxverify.files import write_json, write_jsonl
-from jaxverify.processes import are_several, is_leader
+from jaxverify.processes import are_several
 from jaxverify.stopping import handling_signals
-from jaxverify.task import Task
+from jaxverify.task import Results, Task
 from jaxverify.training.loop import train
 from jaxverify.training.workdir import open_workdir
 
@@ -19,12 +18,12 @@ MODES = ("train", "eval", "predict", "prepare")
 _log = logging.getLogger(__name__)
 
 
-def run(task: Task, mode: str, location: str | Path) -> None:
+def run(task: Task, mode: str, location: str | Path) -> Results | None:
     """Training ends with an evaluation of the exported model, so that is what gets scored."""
     if mode == "prepare":
         task.prepare()
         _log.info("The data and the encoder are ready.")
-        return
+        return None
     if jax.process_count() > 1 and not are_several():
         raise UserError("these devices span several hosts: pass --distributed on all of them")
     with handling_signals(), open_workdir(location) as workdir:
@@ -40,5 +39,4 @@ def run(task: Task, mode: str, location: str | Path) -> None:
 
         workdir.write(write_results)
         _log.info("Wrote predictions for the %s split to %s/predictions.jsonl", split, workdir)
-        if mode != "predict" and is_leader():
-            print(json.dumps(results.metrics, indent=2))
+        return results

@@ -8,13 +8,20 @@ from msgspec import Meta
 
 from jaxverify.data.records import LABELS
 from jaxverify.encoders import TuningConfig
-from jaxverify.errors import UserError
-from jaxverify.experiment import Experiment, OptimizerConfig, Positive, Weight, to_config_dict
+from jaxverify.experiment import (
+    Experiment,
+    OptimizerConfig,
+    Positive,
+    Variants,
+    Weight,
+    apply_variant,
+    to_config_dict,
+)
 from jaxverify.layers.gcn import GraphLayer
 
 FACTOR_HEADS = 3
 SCINLI_LABELS = ("contrasting", "reasoning", "entailment", "neutral")
-VARIANTS: dict[str, dict[str, object]] = {
+VARIANTS: Variants = {
     "structure_gcn": {"text": False, "nli_prior": False},
     "structure_gat": {"text": False, "nli_prior": False, "graph_layer": "gat"},
     "no_cross_attention": {"cross_attention": False},
@@ -76,7 +83,4 @@ def laptop_config() -> ConfigDict:
 
 
 def with_variant(config: ConfigDict, variant: str) -> ConfigDict:
-    if variant and variant not in VARIANTS:
-        raise UserError(f"there is no variant {variant!r}; expected one of: {', '.join(VARIANTS)}")
-    config.model.update(VARIANTS.get(variant, {}))
-    return config
+    return apply_variant(VARIANTS, config, variant)

@@ -108,22 +108,19 @@ class Verqcs(nnx.Module):
     def __call__(self, inputs: PairInputs, key: PRNGKeyArray | None = None) -> PairOutputs:
         """With a key, dropout is on."""
         encoder_key, head_key = split_key(key, 2)
-        first = inputs.frozen_states
-        if first is None:
-            first = self.encoder.lower(inputs.tokens)
-        last = self.encoder.upper(first, inputs.tokens.mask, encoder_key).astype(jnp.float32)
+        states, first_tokens = self.encoder.features(
+            inputs.tokens, inputs.frozen_states, encoder_key
+        )
 
         features, logits = [], jnp.zeros(len(self.labels))
         structure_logits = weights = None
         if self.config.text:
             windows = jnp.asarray(inputs.tokens.mask)[None, :, 0]
-            features += list(attention_pool(last[:, 0], self.window_query[...], windows))
+            features += list(attention_pool(first_tokens, self.window_query[...], windows))
         if self.config.nli_prior:
             nli_logits = self.encoder.classifier(features[0])[jnp.array(self.nli_order)]
             logits += nli_logits @ self.nli_prior[...]
         if inputs.structure is not None and self.config.structure:
-            # The last layer of an NLI model says much the same at every token.
-            states = (jnp.asarray(first, jnp.float32) + last).reshape(-1, last.shape[-1]) / 2
             sides, weights = self.structure(states, inputs.structure)
             features.append(pair_features(*sides))
             if self.config.text:

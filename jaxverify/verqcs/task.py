@@ -20,7 +20,7 @@ from jaxverify.epochs import Epochs
 from jaxverify.errors import UserError, errors_from
 from jaxverify.experiment import parse_settings
 from jaxverify.metrics.calibration import expected_calibration_error
-from jaxverify.metrics.labels import label_metrics
+from jaxverify.metrics.labels import label_metrics, label_tally
 from jaxverify.placement import Examples, Shape
 from jaxverify.saved_model import SavedModel
 from jaxverify.task import Results, Scalars, Writer
@@ -137,9 +137,11 @@ class VerqcsTask:
         probabilities = np.array([list(each.probabilities.values()) for each in explanations])
         protocol = "given structures" if config.structures else "predicted structures"
         about = {"protocol": protocol if self._structures else "text only", "split": split}
+        claims, gold = zip(*((each.claim, str(each.label)) for each in pairs), strict=True)
         return Results(
             [each.as_json() for each in explanations],
             {**self._measure(pairs, probabilities), **about, "pairs": len(pairs)},
+            label_tally(claims, gold, [each.label for each in explanations], config.labels),
         )
 
     @functools.cached_property

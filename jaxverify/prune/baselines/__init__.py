@@ -1,0 +1,1 @@
+"""The three systems that the PrunE paper compares with, as heads. See docs/heads.md."""
