@@ -54,8 +54,11 @@ def attend(graph: jraph.GraphsTuple, logits: Float[Array, "edges"]) -> Float[Arr
     log_weights = logits + jnp.log(jnp.where(is_open, graph.edges, 1))
     closed = jnp.finfo(log_weights.dtype).min
     shares = jraph.segment_softmax(jnp.where(is_open, log_weights, closed), graph.receivers, count)
-    messages = (shares * is_open)[:, None] * graph.nodes[graph.senders]
-    return jraph.segment_sum(messages, graph.receivers, count)
+    shares *= is_open
+    if len(shares) >= count * count:  # One product is far faster than a message for each edge.
+        adjacency = jnp.zeros((count, count), shares.dtype)
+        return adjacency.at[graph.receivers, graph.senders].add(shares) @ graph.nodes
+    return jraph.segment_sum(shares[:, None] * graph.nodes[graph.senders], graph.receivers, count)
 
 
 class EdgeScorer(nnx.Module):
