@@ -41,7 +41,7 @@ class Explainer:
         """
         saved = SavedModel(SHIPPED_EXPLAINER if model is None else Path(model).expanduser())
         trained = TrainedVerqcs.load(saved, precision=precision)
-        if not trained.model.config.structure:
+        if not trained.model.config.needs_structures:
             return cls(trained, None)
         extractor = SavedModel(saved.folder / EXTRACTOR_FOLDER)
         return cls(trained, TrainedExtractor.load(extractor, precision=precision))

@@ -54,6 +54,7 @@ class ModelConfig:
     graph: bool = True
     gated_layers: Count = 2
     sparsify: bool = True
+    residuals: bool = True
     gates: HardConcrete = HardConcrete()
     standardize_states: bool = False
     relative_gates: bool = True

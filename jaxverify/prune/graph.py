@@ -20,13 +20,13 @@ from jaxverify.prune.config import ModelConfig
 
 
 class Residual(nnx.Module):
-    """Adds a node's messages to its own state.
+    """Normalizes a node's messages, after it `adds` them to the node's own state.
 
     Without this, layers on a near-complete graph of ten nodes make all nodes alike.
     """
 
-    def __init__(self, in_features: int, out_features: int, *, rngs: nnx.Rngs) -> None:
-        self.resizes = in_features != out_features
+    def __init__(self, in_features: int, out_features: int, adds: bool, *, rngs: nnx.Rngs) -> None:
+        self.adds, self.resizes = adds, adds and in_features != out_features
         if self.resizes:
             self.resize = nnx.Linear(in_features, out_features, use_bias=False, rngs=rngs)
         self.norm = nnx.LayerNorm(out_features, rngs=rngs)
@@ -34,7 +34,8 @@ class Residual(nnx.Module):
     def __call__(
         self, nodes: Float[Array, "nodes in"], messages: Float[Array, "nodes out"]
     ) -> Float[Array, "nodes out"]:
-        return self.norm((self.resize(nodes) if self.resizes else nodes) + jax.nn.elu(messages))
+        own = self.resize(nodes) if self.resizes else nodes
+        return self.norm(jax.nn.elu(messages) + (own if self.adds else 0))
 
 
 class EvidenceGraph(nnx.Module):
@@ -53,7 +54,9 @@ class EvidenceGraph(nnx.Module):
         kind = gated if config.sparsify else GraphAttention
         self.gated_layers = nnx.List([kind(width, hidden, rngs=rngs) for width in widths[:-1]])
         self.last_layer = GraphAttention(widths[-1], hidden, rngs=rngs)
-        self.residuals = nnx.List(Residual(width, hidden, rngs=rngs) for width in widths)
+        self.residuals = nnx.List(
+            Residual(width, hidden, config.residuals, rngs=rngs) for width in widths
+        )
 
     def __call__(
         self,

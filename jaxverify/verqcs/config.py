@@ -27,6 +27,7 @@ VARIANTS: Variants = {
     "no_cross_attention": {"cross_attention": False},
     "no_decomposition": {"decomposition": False},
     "no_homogenization": {"homogenization": False},
+    "no_extraction": {"extraction": False},
     "text_only": {"structure": False},
 }
 
@@ -35,6 +36,7 @@ VARIANTS: Variants = {
 class ModelConfig:
     text: bool = True
     structure: bool = True
+    extraction: bool = True
     cross_attention: bool = True
     decomposition: bool = True
     homogenization: bool = True
@@ -44,6 +46,10 @@ class ModelConfig:
     dropout: Annotated[float, Meta(ge=0, lt=1)] = 0.1
     nli_prior: bool = False
     window_tokens: Annotated[int, Meta(ge=32)] = 512
+
+    @property
+    def needs_structures(self) -> bool:
+        return self.structure and self.extraction
 
     def __post_init__(self) -> None:
         if not self.text and (self.nli_prior or not self.structure):

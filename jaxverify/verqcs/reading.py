@@ -79,7 +79,9 @@ class PairReader:
         tokens = self.tokenizer.locate(structure.text)
         if not self._config.structure:
             return Side(tokens, Structure(structure.text), ())
-        structure = with_an_entity(structure)
+        structure = with_an_entity(
+            structure if self._config.extraction else Structure(structure.text)
+        )
         return Side(tokens, structure, find_trees(structure, self._config.decomposition))
 
     def _shape(self, windows: Sequence[Window], sides: Sequence[Side]) -> Shape:

@@ -54,7 +54,7 @@ class VerqcsTask:
             lambda pair: pair.claim,
         )
         self._data.require(config.eval_split, None)  # Must not wait for training to end.
-        self._structures = StructureSource(config) if config.model.structure else None
+        self._structures = StructureSource(config) if config.model.needs_structures else None
 
     @property
     def digests(self) -> Mapping[str, str]:
