@@ -3,8 +3,8 @@
 python -m jaxverify.main --config=configs/verqcs.py[:VARIANT] --config.data_dir=HEALTHVER
 
 HEALTHVER is a folder with HealthVer's three CSV files. The variants are structure_gcn,
-structure_gat, no_cross_attention, no_decomposition, no_homogenization and text_only. The paper
-reports 81.3 macro F1; this config has not been run to its end.
+structure_gat, no_cross_attention, no_decomposition, no_homogenization, no_extraction and text_only.
+The paper reports 81.3 macro F1; this config has not been run to its end.
 """
 
 from ml_collections import ConfigDict

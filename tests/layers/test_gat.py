@@ -20,8 +20,10 @@ def gated_layer(weighting, **options):
     return layer
 
 
-def test_gat_matches_jraphs():
-    graph, layer = random_graph(5), GraphAttention(4, 3, rngs=nnx.Rngs(0))
+@pytest.mark.parametrize("sizes", [[5], [5, 3]], ids=["dense", "sparse"])
+def test_gat_matches_jraphs(sizes):
+    graph = jraph.batch([random_graph(each) for each in sizes])
+    layer = GraphAttention(4, 3, rngs=nnx.Rngs(0))
     a = layer.scorer.attention.kernel[...]
     reference = jraph.GAT(
         layer.scorer.projection,

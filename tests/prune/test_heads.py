@@ -1,7 +1,5 @@
 """The ablations and the baselines. Most run on made-up states, which need no encoder pass."""
 
-import dataclasses
-
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -28,8 +26,8 @@ STATES = np.random.RandomState(0).normal(size=(32, 32)).astype(np.float32)
 def head(nli_folder):
     encoder = load_encoder(str(nli_folder))
 
-    def build(variant):
-        config = dataclasses.replace(ModelConfig(input_dim=12, hidden_dim=8), **VARIANTS[variant])
+    def build(variant, **changes):
+        config = ModelConfig(input_dim=12, hidden_dim=8, **VARIANTS[variant], **changes)
         model = find_head(config.head)(encoder, config, rngs=nnx.Rngs(0))
         model.encoder = None
         random = np.random.RandomState(1)  # Weights that start at zero would hide mistakes.
@@ -94,6 +92,14 @@ def test_only_graph_layers_let_sentences_hear_each_other(variant, layers, head):
     before, after = (predict(model, passage(states=each)) for each in (STATES, changed))
     moved = np.abs(before.rationale_logits - after.rationale_logits) > 1e-6
     assert moved.tolist() == [True] + [layers > 0] * 6
+
+
+def test_without_residuals_the_complete_graph_makes_all_sentences_alike(head):
+    with_them, without = (
+        predict(head("no_sparsification", residuals=each), passage()).rationale_logits.std()
+        for each in (True, False)
+    )
+    assert without < 0.01 * with_them
 
 
 def test_no_gradient_passes_between_kgats_stages(head):

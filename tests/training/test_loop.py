@@ -159,6 +159,15 @@ def test_another_experiment_is_refused_and_nothing_is_overwritten(prune_run, nli
     assert snapshot(prune_run) == before
 
 
+def test_a_key_that_an_older_workdir_lacks_had_its_default(prune_run, nli_folder, tmp_path):
+    workdir = shutil.copytree(prune_run, tmp_path / "run")
+    record = json.loads((workdir / "config.json").read_text())
+    del record["config"]["model"]["head"]
+    (workdir / "config.json").write_text(json.dumps(record))
+    with pytest.raises(UserError, match=r"model\.head was 'prune', not 'kgat'"):
+        train(tiny.task(nli_folder, {"model.head": "kgat"}), workdir)
+
+
 @pytest.mark.parametrize("name", ["config.json", "model"])
 def test_someone_elses_folder_is_refused(name, nli_folder, tmp_path):
     (tmp_path / name).write_text("{}")

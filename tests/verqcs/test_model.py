@@ -98,12 +98,22 @@ def test_every_variant_trains_all_of_its_own_weights(build, variant):
     gradients = get_parameters(jax.jit(jax.grad(loss))(model))
     idle = {name for name, each in gradients.items() if not np.abs(each).max() > 0}
     # Shifting all keys changes no softmax, and a lone tree's weight is always 1.
-    assert idle <= {"structure.factors.attention.key.bias"} | (
-        {"structure.similarity.kernel"} if variant == "no_decomposition" else set()
-    )
+    unused = {
+        "no_decomposition": {"structure.similarity.kernel"},
+        # Nor does a lone factor have a role or a modifier.
+        "no_extraction": {"structure.similarity.kernel", "structure.roles.kernel"}
+        | {name for name in gradients if name.startswith("structure.trees.networks.1")},
+    }
+    assert idle <= {"structure.factors.attention.key.bias"} | unused.get(variant, set())
     assert any("factors" in name for name in gradients) == (
         variant not in ("no_cross_attention", "text_only")
     )
+
+
+def test_the_control_reads_each_text_as_one_factor(build):
+    _, reader = build(**VARIANTS["no_extraction"])
+    for side in reader.read(FIGURE_3B, FIGURE_2).sides:
+        assert side.structure.entities == (Entity(0, len(side.structure.text), "factor"),)
 
 
 def test_every_token_of_long_evidence_is_in_one_window(build):
