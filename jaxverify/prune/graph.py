@@ -52,7 +52,9 @@ class EvidenceGraph(nnx.Module):
             relative_gates=config.relative_gates,
         )
         kind = gated if config.sparsify else GraphAttention
-        self.gated_layers = nnx.List([kind(width, hidden, rngs=rngs) for width in widths[:-1]])
+        self.gated_layers: nnx.List[GatedGraphAttention | GraphAttention] = nnx.List(
+            [kind(width, hidden, rngs=rngs) for width in widths[:-1]]
+        )
         self.last_layer = GraphAttention(widths[-1], hidden, rngs=rngs)
         self.residuals = nnx.List(
             Residual(width, hidden, config.residuals, rngs=rngs) for width in widths
@@ -75,7 +77,7 @@ class EvidenceGraph(nnx.Module):
         pruned = complete = complete_graph(nodes, mask)
         gates = []
         for index, layer in enumerate(self.gated_layers):
-            if self.config.sparsify:
+            if isinstance(layer, GatedGraphAttention):
                 pruned, layer_gates = layer(complete._replace(nodes=nodes), gate_keys[index])
                 gates.append(layer_gates)
             else:
