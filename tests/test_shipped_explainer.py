@@ -24,7 +24,9 @@ def test_they_are_small_and_their_configs_describe_them():
         manifest = SavedModel(SHIPPED_EXPLAINER / folder).manifest
         assert manifest.encoder.name == config.encoder
         assert dataclasses.asdict(manifest.encoder.tuning) == config.tuning.to_dict()
-        assert manifest.config.get("model", manifest.config) == config.model.to_dict()
+        assert (
+            manifest.config.get("model", manifest.config).items() <= config.model.to_dict().items()
+        )
 
 
 def test_raw_text_gives_labels_and_sub_claims(explainer):

@@ -1,7 +1,6 @@
 """The model in the package, with its real encoders. The texts here are model-written."""
 
 import dataclasses
-import json
 import os
 import runpy
 import subprocess
@@ -59,9 +58,10 @@ def test_it_is_small_and_its_config_describes_it():
     for folder, stage in ((SHIPPED_MODEL, config), (SHIPPED_MODEL / "reranker", config.reranker)):
         encoder = SavedModel(folder).manifest.encoder
         assert (encoder.name, encoder.tuning) == (stage.encoder, stage.tuning)
-    saved = SavedModel(SHIPPED_MODEL).manifest.config
+    saved = SavedModel(SHIPPED_MODEL)
     for group in ("model", "reading", "cascade"):
-        assert saved[group] == json.loads(json.dumps(dataclasses.asdict(getattr(config, group))))
+        expected = getattr(config, group)
+        assert saved.parse(saved.manifest.config[group], type(expected)) == expected
 
 
 def test_the_readmes_claim_is_checked_offline(on_sample):

@@ -24,11 +24,10 @@ class Tally(NamedTuple):
         """
         totals = self.counts.sum(0) if weights is None else np.tensordot(weights, self.counts, 1)
         correct, predicted, gold = np.moveaxis(totals, -1, 0)
-        scores = {
-            "precision": correct / np.maximum(predicted, 1),
-            "recall": correct / np.maximum(gold, 1),
-            "f1": 2 * correct / np.maximum(predicted + gold, 1),
-        }
+        precision, recall = correct / np.maximum(predicted, 1), correct / np.maximum(gold, 1)
+        # From these two, rather than from the counts, to round as SciFact's scorer does.
+        f1 = 2 * precision * recall / np.where(correct, precision + recall, 1)
+        scores = {"precision": precision, "recall": recall, "f1": f1}
         return {
             f"{measure}_{name}": each[..., place]
             for place, measure in enumerate(self.measures)
