@@ -37,7 +37,7 @@ class Explainer:
 
         Args:
             model: A folder that a VerQCS run exported. By default, the model in the package.
-            precision: `auto` is float32 on a CPU and bfloat16 on an accelerator.
+            precision: `auto` is bfloat16 on hardware that has it, and otherwise float32.
         """
         saved = SavedModel(SHIPPED_EXPLAINER if model is None else Path(model).expanduser())
         trained = TrainedVerqcs.load(saved, precision=precision)
@@ -77,13 +77,11 @@ class Explainer:
         known: dict[str, Structure] = {}
         last_use = {text: place for place, p in enumerate(pairs) for text in (p.claim, p.evidence)}
         done = 0
-        for group, batch_tokens in in_groups(pairs, _GROUP):
+        for group in in_groups(pairs, _GROUP):
             new = sorted({text for p in group for text in (p.claim, p.evidence)} - known.keys())
-            found = (
-                self.extractor.extract(new, batch_tokens) if self.extractor else map(Structure, new)
-            )
+            found = self.extractor.extract(new) if self.extractor else map(Structure, new)
             known.update(zip(new, found, strict=True))
-            yield from self.model.explain(group, known, batch_tokens)
+            yield from self.model.explain(group, known)
             done += len(group)
             known = {text: each for text, each in known.items() if last_use[text] >= done}
 

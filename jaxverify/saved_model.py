@@ -3,7 +3,7 @@
 import collections
 import dataclasses
 import weakref
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,13 +15,14 @@ import safetensors.numpy
 from flax import nnx
 from jax.typing import DTypeLike
 
-from jaxverify.encoders import Encoder, EncoderConfig, TuningConfig, load_encoder
+from jaxverify.encoders import Encoder, EncoderConfig, TuningConfig
+from jaxverify.encoders.pretrained import encoder_outline, read_encoder
 from jaxverify.encoders.source import EncoderSource, find_encoder
 from jaxverify.encoders.tokenizer import Tokenizer, load_tokenizer
 from jaxverify.errors import UserError
 from jaxverify.experiment import Settings
 from jaxverify.files import atomic_folder, file_digest, write_json
-from jaxverify.parameters import Parameters
+from jaxverify.parameters import Module, Parameters, trained_parameters, with_parameters
 
 FORMAT_VERSION = 1
 SHIPPED_EXPLAINER = Path(__file__).parent / "models" / "explainer"
@@ -29,7 +30,7 @@ _MANIFEST = "model.json"
 _WEIGHTS = "weights.safetensors"
 
 # By digest. Models over one encoder hold a single copy of it, for as long as any of them lives.
-_PRETRAINED: dict[str, weakref.WeakValueDictionary[str, jax.Array]] = collections.defaultdict(
+_PRETRAINED: dict[str, weakref.WeakValueDictionary[Hashable, jax.Array]] = collections.defaultdict(
     weakref.WeakValueDictionary
 )
 
@@ -100,18 +101,22 @@ class SavedModel:
         saved = self.manifest.encoder
         options: Mapping[str, Any] = {"with_classifier": with_classifier, "dtype": dtype}
         if saved.tuning.trains_everything:
-            outline = nnx.eval_shape(
-                lambda: Encoder(saved.config, saved.tuning, **options, rngs=nnx.Rngs(0))
-            )
+            outline = encoder_outline(saved.config, saved.tuning, **options)
             return outline, load_tokenizer(self.folder)
         source = self._same_encoder(find_encoder(location or saved.name))
-        shared = _PRETRAINED[saved.sha256]
-        encoder = load_encoder(source, saved.tuning, **options, rngs=nnx.Rngs(0), shared=shared)
+        encoder = read_encoder(source, saved.tuning, **options, shared=_PRETRAINED[saved.sha256])
+        encoder.add_adapters(None)
         return encoder, load_tokenizer(source.folder)
 
     def require_system(self, system: str) -> None:
         if self.manifest.system != system:
             raise UserError(f"{self.folder} holds a {self.manifest.system!r} model, not {system!r}")
+
+    def restore(self, create: Callable[..., Module], encoder: Encoder, *settings: object) -> Module:
+        """`create(encoder, *settings, rngs)` with the trained weights. It draws none of its own."""
+        model: Any = nnx.eval_shape(lambda base: create(base, *settings, rngs=nnx.Rngs(0)), encoder)
+        model.encoder = encoder
+        return with_parameters(model, self.weights(trained_parameters(model)))
 
     def weights(self, expected: Parameters) -> Parameters:
         """The trained weights, which must be shaped like `expected`."""

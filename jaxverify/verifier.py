@@ -65,7 +65,7 @@ class Verifier:
             top_k: The most abstracts to read for one claim. By default, the model's own setting.
             explain: Gives each piece of evidence an `explanation`, by the shipped explainer or by
                 this one.
-            precision: `auto` is float32 on a CPU and bfloat16 on an accelerator.
+            precision: `auto` is bfloat16 on hardware that has it, and otherwise float32.
         """
         if top_k is not None and top_k < 1:
             raise UserError(f"top-k is {top_k}; it must be 1 or more")
@@ -108,9 +108,9 @@ class Verifier:
         return list(documents.values())
 
     def _results(self, claims: Sequence[tuple[RecordId, Search]]) -> Iterator[Result]:
-        for group, batch_tokens in in_groups(claims, _GROUP):
+        for group in in_groups(claims, _GROUP):
             searches = [search for _, search in group]
-            findings = self.model.find(searches, self.library, self.top_k, batch_tokens)
+            findings = self.model.find(searches, self.library, self.top_k)
             results = [
                 _result(claim_id, search.claim, found)
                 for (claim_id, search), found in zip(group, findings, strict=True)

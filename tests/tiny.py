@@ -93,6 +93,7 @@ def _prune_changes(encoder):
     return {
         "encoder": str(encoder),
         "data_dir": str(SAMPLE_FOLDER),
+        "precision": "float32",
         "epochs": 2,
         "batch_size": 12,
         "retrieval.min_score_ratio": 0.0,

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from jaxverify.cli.formats import add_output_options, chosen_format, terminal_style
+from jaxverify.cli.precision import add_precision_option
 from jaxverify.data.pairs import Pair, read_pairs
 from jaxverify.errors import UserError
 from jaxverify.explanations import Explanation
@@ -22,6 +23,7 @@ def add_command(commands: argparse._SubParsersAction) -> None:
     add("evidence", nargs="?", metavar="EVIDENCE", help="a sentence or passage, in quotes")
     add("--pairs", type=Path, metavar="FILE", help="a table or JSONL with `claim` and `evidence`")
     add("--model", type=Path, metavar="DIR", help="a VerQCS model (default: the shipped one)")
+    add_precision_option(parser)
     add_output_options(parser, _FORMATS)
     parser.set_defaults(run=_run)
 
@@ -40,7 +42,7 @@ def _run(arguments: argparse.Namespace) -> None:
 
     show_progress_messages()
     keep_compiled_programs()
-    explanations = Explainer.load(arguments.model).stream(pairs)
+    explanations = Explainer.load(arguments.model, precision=arguments.precision).stream(pairs)
     with progress_bar(explanations, "Explaining", len(pairs), "pair") as progress:
         write_output(_report(progress, output_format, arguments), arguments.output)
 

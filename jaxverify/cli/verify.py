@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from jaxverify.cli.formats import add_output_options, chosen_format, terminal_style
+from jaxverify.cli.precision import add_precision_option
 from jaxverify.data.queries import Query, read_queries
 from jaxverify.errors import UserError
 from jaxverify.literature.sources import files_in
@@ -36,6 +37,7 @@ def add_command(commands: argparse._SubParsersAction) -> None:
     add("--model", type=Path, metavar="DIR", help="a trained model (default: the shipped one)")
     add("--top-k", type=int, metavar="N", help="the most abstracts to read per claim (default: 12)")
     add("--explain", action="store_true", help="add the causal structure of each piece of evidence")
+    add_precision_option(parser)
     add_output_options(parser, _FORMATS)
     parser.set_defaults(run=_run)
 
@@ -59,7 +61,11 @@ def _run(arguments: argparse.Namespace) -> None:
     show_progress_messages()
     keep_compiled_programs()
     verifier = Verifier.load(
-        arguments.model, corpus=arguments.corpus, top_k=arguments.top_k, explain=arguments.explain
+        arguments.model,
+        corpus=arguments.corpus,
+        top_k=arguments.top_k,
+        explain=arguments.explain,
+        precision=arguments.precision,
     )
     results = verifier.stream(queries)
     if not arguments.corpus:

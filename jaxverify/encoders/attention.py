@@ -1,15 +1,19 @@
 """Softmax attention over unpadded tokens: spelled out, or as one fused kernel."""
 
-from typing import Literal
+from collections.abc import Callable
+from typing import Any, Literal
 
 import jax
 import jax.numpy as jnp
+from jax.typing import DTypeLike
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
+from jaxverify.encoders.products import matmul
 from jaxverify.layers.dropout import dropout
 
 Kernel = Literal["cudnn", "xla"]
 _Heads = Float[Array, "batch heads length head_dim"]
+_HEADS_TIMES_LENGTH = 1024
 
 
 def attend(
@@ -18,12 +22,31 @@ def attend(
     mask: Bool[Array, "batch length"],
     dropout_rate: float,
     key: PRNGKeyArray | None,
+    dtype: DTypeLike,
 ) -> _Heads:
     scores = scores.astype(jnp.float32) + jnp.where(mask, 0.0, -1e9)[:, None, None, :]
     # The softmax's division comes after the product, where there are fewer numbers to divide.
     weights = jnp.exp(scores - jax.lax.stop_gradient(scores).max(-1, keepdims=True))
     kept = dropout(weights.astype(values.dtype), dropout_rate, key)
-    return (kept @ values / weights.sum(-1, keepdims=True)).astype(values.dtype)
+    return (matmul(kept, values, dtype) / weights.sum(-1, keepdims=True)).astype(values.dtype)
+
+
+def by_groups_of_heads(function: Callable[..., _Heads], *arrays: Any) -> _Heads:
+    """`function(*arrays)`, on a CPU for a few heads at a time. The queries come first.
+
+    All heads' scores at once need so much memory that mapping it takes as long as the layer.
+    """
+    _, heads, length, _ = arrays[0].shape
+    most = max(_HEADS_TIMES_LENGTH // length, 1) if jax.default_backend() == "cpu" else heads
+    size = max(each for each in range(1, most + 1) if heads % each == 0)
+    if size == heads:
+        return function(*arrays)
+
+    def split(x: Array) -> Array:
+        return jnp.moveaxis(x.reshape(*x.shape[:-3], -1, size, *x.shape[-2:]), -4, 0)
+
+    groups = jax.lax.map(lambda each: function(*each), jax.tree.map(split, arrays))
+    return jnp.moveaxis(groups, 0, 1).reshape(arrays[0].shape)
 
 
 def fused_kernel(queries: _Heads) -> Kernel | None:

@@ -8,19 +8,15 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
-from jaxtyping import Float
 
-from jaxverify.devices import map_examples
+from jaxverify.encoders.layerwise import States, in_chunks, lower_states
 from jaxverify.encoders.model import Encoder
-from jaxverify.encoders.tokenizer import Window, pad_windows
+from jaxverify.encoders.tokenizer import Window
 from jaxverify.errors import UserError
 from jaxverify.files import atomic_file, cache_folder
-from jaxverify.placement import Shape
 from jaxverify.processes import in_any_process
 
 _FORMAT_VERSION = 1
-# From this many windows on, less padding saves more time than the extra programs take to compile.
-_MANY_WINDOWS = 1000
 
 _log = logging.getLogger(__name__)
 
@@ -54,28 +50,15 @@ class FrozenStateCache:
                 f"{free:.1f} GB free. Set JAXVERIFY_CACHE to a folder with more room."
             )
         _log.info("Caching %d windows (%.0f MB) in %s", len(paths), gigabytes * 1000, self._folder)
-        step = 16 if len(pending) >= _MANY_WINDOWS else 64
-        for position, states in map_examples(
-            Encoder.lower,
-            encoder,
-            pending,
-            shape_of=lambda window: _shape(window, step, encoder.config.max_tokens),
-            to_example=lambda window, shape: pad_windows([window], 1, shape.length),
-            micro_batch_tokens=micro_batch_tokens,
-            description="Frozen layers",
-        ):
-            if not paths[position].exists():
-                with atomic_file(paths[position]) as file:
-                    np.save(file, states[0, : len(pending[position].ids)].astype(np.float16))
+        for chunk in in_chunks(pending, lambda window: [window], "Frozen layers"):
+            found = lower_states(encoder, [pending[each] for each in chunk], micro_batch_tokens)
+            for position, states in zip(chunk, found, strict=True):
+                if not paths[position].exists():
+                    with atomic_file(paths[position]) as file:
+                        np.save(file, states.astype(np.float16))
 
-    def read(
-        self, windows: Iterable[Window], shape: Shape
-    ) -> Float[np.ndarray, "windows length dim"]:
-        """The windows' states, padded with zeros."""
-        states = np.zeros((shape.windows, shape.length, self._width), np.float16)
-        for row, window in enumerate(windows):
-            states[row, : len(window.ids)] = np.load(self._path(window), allow_pickle=False)
-        return states
+    def read(self, windows: Iterable[Window]) -> list[States]:
+        return [np.load(self._path(each), allow_pickle=False) for each in windows]
 
     def _path(self, window: Window) -> Path:
         return self._folder / f"{_digest(window.ids.tobytes() + window.type_ids.tobytes())}.npy"
@@ -84,12 +67,6 @@ class FrozenStateCache:
 def frozen_state_cache(encoder: Encoder, weights_digest: str) -> FrozenStateCache | None:
     """None if no layer is frozen."""
     return FrozenStateCache(encoder, weights_digest) if encoder.tuning.frozen_layers else None
-
-
-def _shape(window: Window, step: int, max_tokens: int | None) -> Shape:
-    step = step if len(window.ids) <= 160 else 64
-    length = -(-len(window.ids) // step) * step
-    return Shape(1, min(length, max_tokens or length))
 
 
 def _digest(content: bytes) -> str:

@@ -5,19 +5,28 @@ import jax.numpy as jnp
 from flax import nnx
 from jaxtyping import Array, Float
 
+from jaxverify.encoders.products import matmul
+
 
 class Projection(nnx.Linear):
     """A linear layer that can be given an adapter: `x W + b + (x A) B`."""
 
-    def add_adapter(self, rank: int, rngs: nnx.Rngs) -> None:
-        """B starts at zero, so the layer's output does not change until it is trained."""
-        initial = nnx.initializers.he_uniform()(rngs.params(), (self.in_features, rank))
+    def add_adapter(self, rank: int, rngs: nnx.Rngs | None) -> None:
+        """B starts at zero, so the layer's output does not change until it is trained.
+
+        Without `rngs` A is zero too, and only holds the place of saved weights.
+        """
+        shape = self.in_features, rank
+        draw = nnx.initializers.he_uniform()
+        initial = jnp.zeros(shape) if rngs is None else draw(rngs.params(), shape)
         self.lora_a = nnx.LoRAParam(initial)
         self.lora_b = nnx.LoRAParam(jnp.zeros((rank, self.out_features)))
 
     def pretrained(self, x: Float[Array, "*batch in"]) -> Float[Array, "*batch out"]:
         """The layer without its adapter."""
-        return super().__call__(x)
+        product = matmul(x, self.kernel[...], self.dtype or x.dtype)
+        assert self.bias is not None
+        return product + self.bias[...].astype(product.dtype)
 
     def adapted(self, x: Float[Array, "*batch in"]) -> Float[Array, "*batch out"]:
         y = self.pretrained(x)

@@ -12,6 +12,8 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
 from jaxverify.encoders.config import EncoderConfig, TuningConfig
 from jaxverify.encoders.layer import EncoderLayer, layer_norm
+from jaxverify.encoders.products import state_dtype
+from jaxverify.encoders.relative import within_reach
 from jaxverify.layers.dropout import dropout, split_key
 
 
@@ -25,7 +27,7 @@ class Tokens(NamedTuple):
 
 class Embeddings(nnx.Module):
     def __init__(self, config: EncoderConfig, *, dtype: DTypeLike, rngs: nnx.Rngs) -> None:
-        self.config = config
+        self.config, self.state_dtype = config, state_dtype(dtype)
         table = functools.partial(nnx.Embed, features=config.hidden_size, rngs=rngs)
         self.words = table(config.vocab_size)
         self.norm = layer_norm(config, dtype, rngs)
@@ -38,7 +40,7 @@ class Embeddings(nnx.Module):
             self.positions = table(config.max_position_embeddings)
 
     def __call__(self, tokens: Tokens) -> Float[Array, "batch length dim"]:
-        states = self.words(jnp.asarray(tokens.ids))
+        states = self.words(jnp.asarray(tokens.ids)).astype(jnp.float32)
         if self.config.type_vocab_size:
             states += self.types(jnp.asarray(tokens.type_ids))
         if (limit := self.config.max_tokens) is not None:
@@ -69,8 +71,9 @@ class Classifier(nnx.Module):
 class Encoder(nnx.Module):
     """A transformer encoder in two parts: `lower`, which may be frozen and cached, and `upper`.
 
-    Weights are float32 and `dtype` is the type computed in. Dropout needs a key. With
-    `rematerialize` set, the backward pass keeps only each layer's input and recomputes the rest.
+    `dtype` is the type that matrices are multiplied in. Weights that train are float32. Dropout
+    needs a key. With `rematerialize` set, the backward pass keeps only each layer's input and
+    recomputes the rest.
     """
 
     def __init__(
@@ -82,7 +85,8 @@ class Encoder(nnx.Module):
         dtype: DTypeLike = jnp.float32,
         rngs: nnx.Rngs,
     ) -> None:
-        self.config, self.tuning, self.dtype = config, tuning, jnp.dtype(dtype)
+        dtype = jnp.dtype(dtype)
+        self.config, self.tuning, self.dtype = config, tuning, dtype
         self.rematerialize = False
         self.embeddings = Embeddings(config, dtype=dtype, rngs=rngs)
         depth = config.num_hidden_layers - tuning.dropped_layers
@@ -96,24 +100,32 @@ class Encoder(nnx.Module):
         """The last hidden states."""
         return self.upper(self.lower(tokens), tokens.mask, key)
 
+    def states(
+        self,
+        tokens: Tokens,
+        lower: Float[ArrayLike, "batch length dim"] | None = None,
+        key: PRNGKeyArray | None = None,
+        last: Float[ArrayLike, "batch length dim"] | None = None,
+    ) -> tuple[Float[Array, "batch length dim"], Float[Array, "batch length dim"]]:
+        """`lower`'s output and the last layer's, in float32. Computes those that are not given."""
+        lower = self.lower(tokens) if lower is None else lower
+        last = self.upper(lower, tokens.mask, key) if last is None else last
+        return jnp.asarray(lower, jnp.float32), jnp.asarray(last, jnp.float32)
+
     def features(
         self,
         tokens: Tokens,
         lower: Float[ArrayLike, "batch length dim"] | None = None,
         key: PRNGKeyArray | None = None,
+        last: Float[ArrayLike, "batch length dim"] | None = None,
     ) -> tuple[Float[Array, "batch*length dim"], Float[Array, "batch dim"]]:
-        """What a head reads, in float32: all tokens' states, and each row's last first token.
-
-        A token's state is the mean of `lower`'s output, which may be given, and the last layer's.
-        """
-        first = self.lower(tokens) if lower is None else lower
-        last = self.upper(first, tokens.mask, key).astype(jnp.float32)
-        return (jnp.asarray(first, jnp.float32) + last).reshape(-1, last.shape[-1]) / 2, last[:, 0]
+        """For a head: the mean of each token's two `states`, and each row's last first token."""
+        first, last = self.states(tokens, lower, key, last)
+        return (first + last).reshape(-1, last.shape[-1]) / 2, last[:, 0]
 
     def lower(self, tokens: Tokens) -> Float[Array, "batch length dim"]:
         """The embeddings, passed through the frozen layers if there are any. Has no dropout."""
-        layers = list(self.layers)[: self.tuning.frozen_layers]
-        return self._run(layers, self.embeddings(tokens), tokens.mask, None)
+        return self._run(self.frozen_layers(), self.embeddings(tokens), tokens.mask, None)
 
     def upper(
         self,
@@ -123,13 +135,20 @@ class Encoder(nnx.Module):
     ) -> Float[Array, "batch length dim"]:
         """The layers above the frozen ones."""
         input_key, layers_key = split_key(key, 2)
-        states = dropout(jnp.asarray(states, self.dtype), self.tuning.dropout, input_key)
-        return self._run(list(self.layers)[self.tuning.frozen_layers :], states, mask, layers_key)
+        states = jnp.asarray(states, self.embeddings.state_dtype)
+        states = dropout(states, self.tuning.dropout, input_key)
+        return self._run(self.tuned_layers(), states, mask, layers_key)
 
-    def add_adapters(self, rngs: nnx.Rngs) -> None:
+    def frozen_layers(self) -> list[EncoderLayer]:
+        return list(self.layers)[: self.tuning.frozen_layers]
+
+    def tuned_layers(self) -> list[EncoderLayer]:
+        return list(self.layers)[self.tuning.frozen_layers :]
+
+    def add_adapters(self, rngs: nnx.Rngs | None) -> None:
         """Adds the LoRA adapters that `tuning` asks for, if any."""
         if self.tuning.lora_rank:
-            for layer in list(self.layers)[self.tuning.frozen_layers :]:
+            for layer in self.tuned_layers():
                 layer.add_adapters(self.tuning.lora_rank, rngs)
 
     def trains(self, path: Sequence[str]) -> bool:
@@ -148,10 +167,12 @@ class Encoder(nnx.Module):
         mask: Bool[ArrayLike, "batch length"],
         key: PRNGKeyArray | None,
     ) -> Float[Array, "batch length dim"]:
-        positions = self.embeddings.relative_positions()
+        if (table := self.embeddings.relative_positions()) is not None:
+            table = within_reach(table, states.shape[1], self.config)
         apply: Callable[..., Array] = EncoderLayer.__call__
         if self.rematerialize:
             apply = jax.checkpoint(apply, static_argnums=4)
         for layer, layer_key in zip(layers, split_key(key, len(layers)), strict=True):
+            positions = layer.project_positions(table)
             states = apply(layer, states, jnp.asarray(mask), positions, self.tuning, layer_key)
         return states

@@ -1,11 +1,11 @@
 """Maps a Hugging Face checkpoint's tensors onto the Flax encoder's weights."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
-import safetensors.numpy
+import safetensors
 
 from jaxverify.encoders.torch_file import read_torch_file
 from jaxverify.errors import UserError
@@ -40,23 +40,18 @@ _OPTIONAL = ("embeddings.positions.", "classifier.")
 
 def read_weights(
     path: Path, shapes: Mapping[str, tuple[int, ...]], dropped_layers: Iterable[int] = ()
-) -> dict[str, np.ndarray]:
-    """Reads exactly the weights in `shapes`, by our dotted names, in Flax's layout."""
-    tensors = _read_tensors(path)
+) -> Iterator[tuple[str, np.ndarray]]:
+    """Exactly the weights in `shapes`, by our dotted names, in Flax's layout, one at a time."""
+    stored, read = _open_tensors(path)
     optional = (*_OPTIONAL, *(f"layers.{each}." for each in dropped_layers))
     weights, unknown = {}, []
-    for name in sorted(tensors, key=lambda name: name.startswith("classifier.")):
+    for name in sorted(stored, key=lambda name: name.startswith("classifier.")):
         bare = re.sub(r"^(bert|roberta|deberta)\.", "", name)
         if _PRETRAINING_ONLY.fullmatch(bare):
             continue
         ours = _rename(bare)
         if ours in shapes:
-            weights[ours] = tensors[name].T if ours.endswith(".kernel") else tensors[name]
-            if weights[ours].shape != shapes[ours]:
-                raise UserError(
-                    f"{path}: {name!r} has shape {tensors[name].shape}, "
-                    "which does not fit config.json"
-                )
+            weights[ours] = name
         elif not ours.startswith(optional):
             unknown.append(name)
 
@@ -65,14 +60,23 @@ def read_weights(
         if names:
             more = f" and {len(names) - 3} more" if len(names) > 3 else ""
             raise UserError(f"{path}: {problem} weights: {', '.join(map(repr, names[:3]))}{more}")
-    return weights
+    for ours, name in weights.items():
+        tensor = read(name)
+        weight = tensor.T if ours.endswith(".kernel") else tensor
+        if weight.shape != shapes[ours]:
+            raise UserError(
+                f"{path}: {name!r} has shape {tensor.shape}, which does not fit config.json"
+            )
+        yield ours, weight
 
 
-def _read_tensors(path: Path) -> dict[str, np.ndarray]:
+def _open_tensors(path: Path) -> tuple[list[str], Callable[[str], np.ndarray]]:
     try:
         if path.suffix == ".safetensors":
-            return safetensors.numpy.load_file(path)
-        return read_torch_file(path)
+            file = safetensors.safe_open(path, "numpy")
+            return file.keys(), file.get_tensor
+        tensors = read_torch_file(path)
+        return list(tensors), tensors.pop
     except Exception as error:  # A damaged pickle can raise nearly anything.
         raise UserError(f"{path} cannot be read: {error}") from None
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from jaxverify.data.structures import ENTITY_TYPES, RELATION_TYPES, Structure
 from jaxverify.encoders.cache import FrozenStateCache
+from jaxverify.encoders.layerwise import pad_states
 from jaxverify.encoders.tokenizer import Located, Tokenizer, Window, pad_windows
 from jaxverify.extraction.loss import SentenceTargets
 from jaxverify.extraction.model import SentenceInputs, Spans
@@ -33,7 +34,7 @@ class Piece(NamedTuple):
         for position in np.flatnonzero(starts < ends):
             opens[position] = not _within_word(self.text, starts[position])
             closes[position] = not _within_word(self.text, ends[position])
-        states = cache.read([self.window], shape) if cache else None
+        states = pad_states(cache.read([self.window]), shape) if cache else None
         return SentenceInputs(pad_windows([self.window], 1, shape.length), opens, closes, states)
 
 

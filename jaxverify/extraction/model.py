@@ -29,6 +29,7 @@ class SentenceInputs(NamedTuple):
     opens_word: Bool[ArrayLike, "length"]
     closes_word: Bool[ArrayLike, "length"]
     frozen_states: Float[ArrayLike, "1 length dim"] | None = None
+    last_states: Float[ArrayLike, "1 length dim"] | None = None
 
 
 class Spans(NamedTuple):
@@ -119,10 +120,9 @@ class Extractor(nnx.Module):
     ) -> Float[Array, "length dim"]:
         """With a key, dropout is on."""
         encoder_key, states_key = split_key(key, 2)
-        lower = inputs.frozen_states
-        if lower is None:
-            lower = self.encoder.lower(inputs.tokens)
-        states = self.encoder.upper(lower, inputs.tokens.mask, encoder_key)[0].astype(jnp.float32)
+        _, (states,) = self.encoder.states(
+            inputs.tokens, inputs.frozen_states, encoder_key, inputs.last_states
+        )
         return dropout(jax.nn.standardize(states), self.config.dropout, states_key)
 
     def parameter_group(self, name: str) -> str | None:

@@ -5,18 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from flax import nnx
-
 from jaxverify.data.sentences import located_sentences
 from jaxverify.data.structures import ENTITY_TYPES, RELATION_TYPES, Structure
-from jaxverify.devices import Precision, compute_dtype, map_in_order
+from jaxverify.devices import Precision, compute_dtype
+from jaxverify.encoders.prediction import predict
 from jaxverify.encoders.source import EncoderSource
 from jaxverify.encoders.tokenizer import Tokenizer
 from jaxverify.extraction.batches import Piece, pieces
 from jaxverify.extraction.config import ExtractorConfig
 from jaxverify.extraction.decoding import Scored, Thresholds, decode
 from jaxverify.extraction.model import Extractor
-from jaxverify.parameters import trained_parameters, with_parameters
+from jaxverify.parameters import trained_parameters
 from jaxverify.saved_model import Manifest, SavedEncoder, SavedModel, save_model
 
 
@@ -46,12 +45,12 @@ class TrainedExtractor:
     def score(self, sentences: Sequence[str], micro_batch_tokens: int | None) -> list[Scored]:
         split = [pieces(self.tokenizer, each) for each in sentences]
         candidates = iter(
-            map_in_order(
-                Extractor.__call__,
+            predict(
                 self.model,
                 [piece for each in split for piece in each],
+                windows_of=lambda piece: [piece.window],
                 shape_of=Piece.shape,
-                to_example=Piece.inputs,
+                to_inputs=Piece.inputs,
                 micro_batch_tokens=micro_batch_tokens,
                 description="Extracting",
             )
@@ -78,7 +77,5 @@ class TrainedExtractor:
             with_classifier=False, dtype=compute_dtype(precision), location=encoder
         )
         config = saved.parse(saved.manifest.config, ExtractorConfig)
-        model = nnx.eval_shape(lambda base: Extractor(base, config, rngs=nnx.Rngs(0)), base)
-        model.encoder = base
-        model = with_parameters(model, saved.weights(trained_parameters(model)))
+        model = saved.restore(Extractor, base, config)
         return cls(model, tokenizer, saved.parse(saved.manifest.thresholds, Thresholds))

@@ -1,12 +1,13 @@
 """Turns passages into padded arrays: the one path for both training and prediction."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from jaxverify.devices import map_in_order
 from jaxverify.encoders.cache import FrozenStateCache
+from jaxverify.encoders.layerwise import pad_states
+from jaxverify.encoders.prediction import predict
 from jaxverify.encoders.tokenizer import pad_windows
 from jaxverify.placement import Shape
 from jaxverify.prune.inputs import NO_SPAN, PassageInputs, PassageOutputs
@@ -43,20 +44,22 @@ class Batcher:
             spans=spans,
             positions=positions,
             node_mask=np.arange(shape.nodes) < len(passage.sentences),
-            frozen_states=self.cache.read(passage.windows, shape) if self.cache else None,
+            frozen_states=pad_states(self.cache.read(passage.windows), shape)
+            if self.cache
+            else None,
             sentence_features=lexical.sentences[positions] if lexical else None,
             document_features=lexical.document if lexical else None,
         )
 
     def run(self, model: PassageModel, passages: Sequence[Passage]) -> list[PassageOutputs]:
         """The model's outputs for each passage, in order, without noise."""
-        self.fill_cache(model, passages)
-        return map_in_order(
-            PassageModel.__call__,
+        return predict(
             model,
             passages,
-            shape_of=self.reader.shape,
-            to_example=self.inputs,
+            windows_of=lambda passage: passage.windows,
+            shape_of=self.reader.head_shape,
+            to_inputs=replace(self, cache=None).inputs,
+            cache=self.cache,
             micro_batch_tokens=self.micro_batch_tokens,
             description="Reading",
         )

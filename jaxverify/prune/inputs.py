@@ -27,6 +27,8 @@ class PassageInputs(NamedTuple):
     """`Encoder.lower(tokens)`, if it was computed ahead."""
     sentence_features: Float[ArrayLike, "nodes sentence_features"] | None = None
     document_features: Float[ArrayLike, "document_features"] | None = None
+    last_states: Float[ArrayLike, "windows length dim"] | None = None
+    """The encoder's output, if that too was computed ahead."""
 
 
 class PassageTargets(NamedTuple):

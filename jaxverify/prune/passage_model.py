@@ -63,7 +63,7 @@ class PassageModel(nnx.Module):
         """With a key, dropout and gate noise are on. With targets, a head may be teacher-forced."""
         encoder_key, head_key = split_key(key, 2)
         states, first_tokens = self.encoder.features(
-            inputs.tokens, inputs.frozen_states, encoder_key
+            inputs.tokens, inputs.frozen_states, encoder_key, inputs.last_states
         )
         count = jnp.size(inputs.node_mask)
         by_window = jnp.arange(1 + count)[:, None, None] == inputs.spans

@@ -71,6 +71,11 @@ class PassageReader:
             if shape.windows >= windows and shape.length >= length and shape.nodes >= nodes
         )
 
+    def head_shape(self, passage: Passage) -> Shape:
+        """The largest shape with as many windows, so that a head compiles once or twice."""
+        windows = self.shape(passage).windows
+        return max(shape for shape in self.shapes if shape.windows == windows)
+
     def _passage(
         self, claim: str, document: Document, group: Sequence[Sequence[_Piece]]
     ) -> Passage:
@@ -121,10 +126,12 @@ def _pack(
 
 
 def _static_shapes(config: ReadingConfig) -> list[Shape]:
-    """Smallest first. By default at most nine, closest together where most abstracts fall."""
-    eighths = [(1, 2), (1, 4), (1, 5), (1, 6), (1, 7), (1, 8), (2, 6), (2, 8)]
+    """Smallest first. By default as few as keep padding under a tenth of SciFact's tokens."""
+    sixteenths = {1: (4, 6, 7, 8, 9, 10, 11, 12, 13, 14, 16), 2: (10, 12, 14, 16)}
     ladder = [(1, length) for length in sorted(config.lengths)] or [
-        (windows, config.window_tokens * share // 8) for windows, share in eighths
+        (windows, config.window_tokens * share // 16)
+        for windows, shares in sixteenths.items()
+        for share in shares
     ]
     largest = Shape(config.passage_windows, config.window_tokens, config.passage_sentences)
     # Sentences average some 30 tokens, so a node for every 16 leaves room to spare.

@@ -6,12 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from flax import nnx
-
 from jaxverify.data.records import LABELS, Document
 from jaxverify.devices import Precision, compute_dtype
 from jaxverify.encoders.source import EncoderSource
-from jaxverify.parameters import trained_parameters, with_parameters
+from jaxverify.parameters import trained_parameters
 from jaxverify.prune.batches import Batcher
 from jaxverify.prune.config import ModelConfig, ReadingConfig
 from jaxverify.prune.decoding import ClaimScores, DocumentScores, Thresholds, merge_passages
@@ -104,9 +102,8 @@ class TrainedPrune:
             dtype=compute_dtype(precision),
             location=encoder,
         )
-        model = find_head(settings.model.head)(base, settings.model, rngs=nnx.Rngs(0))
         return cls(
-            with_parameters(model, saved.weights(trained_parameters(model))),
+            saved.restore(find_head(settings.model.head), base, settings.model),
             PassageReader(tokenizer, settings.reading),
             saved.parse(saved.manifest.thresholds, Thresholds),
             settings.retrieval,

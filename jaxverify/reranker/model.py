@@ -31,9 +31,14 @@ class Reranker(nnx.Module):
         self.lexical = nnx.Linear(FEATURES, 1, kernel_init=nnx.initializers.zeros, rngs=rngs)
 
     def __call__(self, inputs: RerankerInputs, key: PRNGKeyArray | None = None) -> Float[Array, ""]:
-        first_token = self.encoder(inputs.tokens, key)[0, 0].astype(jnp.float32)
-        score = self.scale[...] * self.encoder.classifier(first_token)
-        return (score + self.lexical(jnp.asarray(inputs.features)))[0]
+        return self.score((self.encoder(inputs.tokens, key)[0, 0], inputs.features))
+
+    def score(
+        self, text: tuple[Float[ArrayLike, "dim"], Float[ArrayLike, "features"]]
+    ) -> Float[Array, ""]:
+        """From the first token's last state, and the features."""
+        first_token, features = (jnp.asarray(each, jnp.float32) for each in text)
+        return (self.scale[...] * self.encoder.classifier(first_token) + self.lexical(features))[0]
 
     def parameter_group(self, name: str) -> str | None:
         """`encoder` or `prior` for a weight that trains, and None for a frozen one."""

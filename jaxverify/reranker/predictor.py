@@ -12,8 +12,11 @@ from jaxtyping import Float
 
 from jaxverify.data.records import Document
 from jaxverify.devices import Precision, compute_dtype, map_examples
+from jaxverify.encoders.layerwise import in_chunks, lower_states, upper_states
+from jaxverify.encoders.prediction import without_layers
 from jaxverify.encoders.source import EncoderSource
 from jaxverify.parameters import trained_parameters, with_parameters
+from jaxverify.placement import Shape
 from jaxverify.reranker.model import Reranker
 from jaxverify.reranker.texts import Piece, Text, TextReader
 from jaxverify.retrieval.terms import RARITY_BUCKETS, TermRarity
@@ -21,6 +24,7 @@ from jaxverify.saved_model import Manifest, SavedEncoder, SavedModel, save_model
 
 Pair = tuple[str, Document]
 _RARITY = "term_rarity"
+_SCORED_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
@@ -73,14 +77,21 @@ class TrainedReranker:
         """A text scores as its best piece does."""
         owners = [position for position, text in enumerate(texts) for _ in text]
         scores = np.full(len(texts), -np.inf)
-        for position, score in map_examples(
-            Reranker.__call__,
-            self.model,
-            [piece for text in texts for piece in text],
-            shape_of=Piece.shape,
-            to_example=Piece.inputs,
-            micro_batch_tokens=self.micro_batch_tokens,
-            description="Ranking",
-        ):
-            scores[owners[position]] = max(scores[owners[position]], score)
+        pieces = [piece for text in texts for piece in text]
+        for chunk in in_chunks(pieces, lambda piece: [piece.window], "Ranking"):
+            found = self._score_pieces([pieces[position] for position in chunk])
+            np.maximum.at(scores, [owners[position] for position in chunk], found)
         return scores
+
+    def _score_pieces(self, pieces: Sequence[Piece]) -> list[float]:
+        encoder, tokens = self.model.encoder, self.micro_batch_tokens
+        lower = lower_states(encoder, [each.window for each in pieces], tokens)
+        last = upper_states(encoder, lower, tokens)
+        return map_examples(
+            Reranker.score,
+            without_layers(self.model),
+            [(states[0], piece.features) for states, piece in zip(last, pieces, strict=True)],
+            shape_of=lambda _: Shape(1, 1),
+            to_example=lambda text, _: text,
+            micro_batch_tokens=_SCORED_AT_ONCE,
+        )

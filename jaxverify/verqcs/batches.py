@@ -1,14 +1,14 @@
 """Turns readings into padded arrays: the one path for both training and prediction."""
 
-import functools
 import operator
 from collections.abc import Sequence
 
 import numpy as np
 
 from jaxverify.data.structures import ENTITY_TYPES, RELATION_TYPES
-from jaxverify.devices import map_in_order
 from jaxverify.encoders.cache import FrozenStateCache
+from jaxverify.encoders.layerwise import pad_states
+from jaxverify.encoders.prediction import predict
 from jaxverify.encoders.tokenizer import pad_windows
 from jaxverify.layers.gcn import NO_TREE, Forest
 from jaxverify.placement import Shape
@@ -23,7 +23,7 @@ def pair_inputs(
     return PairInputs(
         pad_windows(reading.windows, shape.windows, shape.length),
         _structure_inputs(reading, shape) if shape.nodes else None,
-        cache.read(reading.windows, shape) if cache else None,
+        pad_states(cache.read(reading.windows), shape) if cache else None,
     )
 
 
@@ -34,15 +34,13 @@ def run(
     cache: FrozenStateCache | None = None,
 ) -> list[PairOutputs]:
     """The model's outputs for each reading, in order, without dropout."""
-    if cache:
-        windows = (window for each in readings for window in each.windows)
-        cache.fill(model.encoder, windows, micro_batch_tokens)
-    return map_in_order(
-        Verqcs.__call__,
+    return predict(
         model,
         readings,
+        windows_of=operator.attrgetter("windows"),
         shape_of=operator.attrgetter("shape"),
-        to_example=functools.partial(pair_inputs, cache=cache),
+        to_inputs=pair_inputs,
+        cache=cache,
         micro_batch_tokens=micro_batch_tokens,
         description="Reading",
     )

@@ -32,6 +32,7 @@ class PairInputs(NamedTuple):
     """One row per window."""
     structure: StructureInputs | None = None
     frozen_states: Float[ArrayLike, "windows length dim"] | None = None
+    last_states: Float[ArrayLike, "windows length dim"] | None = None
 
 
 class PairOutputs(NamedTuple):

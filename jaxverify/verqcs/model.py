@@ -109,7 +109,7 @@ class Verqcs(nnx.Module):
         """With a key, dropout is on."""
         encoder_key, head_key = split_key(key, 2)
         states, first_tokens = self.encoder.features(
-            inputs.tokens, inputs.frozen_states, encoder_key
+            inputs.tokens, inputs.frozen_states, encoder_key, inputs.last_states
         )
 
         features, logits = [], jnp.zeros(len(self.labels))

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from flax import nnx
 
 from jaxverify.data.pairs import Pair
 from jaxverify.data.structures import Structure
@@ -16,7 +15,7 @@ from jaxverify.encoders.cache import FrozenStateCache
 from jaxverify.encoders.source import EncoderSource
 from jaxverify.explanations import Explanation
 from jaxverify.files import atomic_folder
-from jaxverify.parameters import trained_parameters, with_parameters
+from jaxverify.parameters import trained_parameters
 from jaxverify.saved_model import Manifest, SavedEncoder, SavedModel, save_model
 from jaxverify.verqcs.batches import run
 from jaxverify.verqcs.calibration import Calibration
@@ -94,8 +93,5 @@ class TrainedVerqcs:
             dtype=compute_dtype(precision),
             location=encoder,
         )
-        labels = saved.manifest.labels
-        model = nnx.eval_shape(lambda b: Verqcs(b, settings.model, labels, rngs=nnx.Rngs(0)), base)
-        model.encoder = base
-        model = with_parameters(model, saved.weights(trained_parameters(model)))
+        model = saved.restore(Verqcs, base, settings.model, saved.manifest.labels)
         return cls(model, PairReader(tokenizer, settings.model), settings.calibration)

@@ -98,8 +98,7 @@ def test_bfloat16_is_close_to_float32(nli_folder):
     )
     tokens = random_tokens(exact.config, 40)
     states = encode(half, tokens)
-    assert states.dtype == jnp.bfloat16
-    assert np.abs(states - encode(exact, tokens)).mean() < 0.03
+    assert 1e-4 < np.abs(states - encode(exact, tokens)).mean() < 0.03
 
 
 def test_absolute_positions_are_never_clipped(bert_folder):

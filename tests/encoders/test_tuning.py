@@ -9,7 +9,6 @@ from jaxverify.encoders.cache import FrozenStateCache
 from jaxverify.encoders.lora import Projection
 from jaxverify.encoders.tokenizer import Window, pad_windows
 from jaxverify.parameters import get_parameters, with_parameters
-from jaxverify.placement import Shape
 
 
 def window(*ids):
@@ -67,8 +66,8 @@ def test_the_cache_holds_the_frozen_layers_output_and_computes_it_once(nli_folde
     assert len(written) == 2
 
     tokens = pad_windows(windows, 2, 90)
-    expected = encoder.lower(tokens) * tokens.mask[..., None]
-    np.testing.assert_allclose(cache.read(windows, Shape(2, 90)), expected, atol=3e-3)
+    found = np.concatenate(cache.read(windows))
+    np.testing.assert_allclose(found, encoder.lower(tokens)[tokens.mask], atol=3e-3)
 
     FrozenStateCache(encoder, "weights").fill(encoder, windows, None)
     assert {path: path.stat().st_ino for path in empty_cache.rglob("*.npy")} == written

@@ -20,6 +20,12 @@ def first_step(encoder, changes):
     return trainer, trainer.step_arguments(batch)
 
 
+@pytest.fixture
+def accelerator(monkeypatch):
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+
+
+@pytest.mark.usefixtures("accelerator")
 def test_the_step_lowers_for_tpu_and_cuda(nli_folder):
     changes = {"precision": "bfloat16", "shard_weights": True, "rematerialize": True}
     trainer, arguments = first_step(nli_folder, changes)
@@ -60,6 +66,7 @@ def test_fused_attention_gives_the_same_states(bert_folder, monkeypatch):
     assert jnp.isfinite(fused).all()
 
 
+@pytest.mark.usefixtures("accelerator")
 @pytest.mark.parametrize(("dropout", "fused"), [(0.0, True), (0.1, False)])
 def test_a_gpu_trains_with_cudnn_unless_attention_has_dropout(
     dropout, fused, bert_folder, monkeypatch

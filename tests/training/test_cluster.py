@@ -103,7 +103,8 @@ def test_two_processes_share_the_work_and_survive_each_other(flags, unbroken, tm
     def reads(folder, process):
         return sum(each.startswith("read") and ".npy" in each for each in notes(folder, process))
 
-    assert 0 < reads(tmp_path, 1) < 0.6 * reads(unbroken, 0)
+    # It reads half of the training examples' states, and all of those that are scored.
+    assert 0 < reads(tmp_path, 1) < 0.75 * reads(unbroken, 0)
     written = [each for each in notes(tmp_path, 1) if each.startswith(f"write {tmp_path}")]
     assert all("/checkpoints/" in each for each in written)
 

@@ -84,12 +84,12 @@ def test_a_resumed_run_is_the_same_run(prune_run, nli_folder, tmp_path, caplog):
 def test_a_workdir_saved_in_format_1_still_resumes(nli_folder, tmp_path):
     """Never regenerate this folder: a failure here means that users' runs are lost too."""
     workdir = shutil.copytree(Path(__file__).parents[1] / "formats" / "workdir_v1", tmp_path / "a")
-    train(tiny.task(nli_folder, {"max_steps": 3}), workdir)
+    train(tiny.task(nli_folder, {"max_steps": 3, "precision": "auto"}), workdir)
     np.testing.assert_equal(
         load_file(workdir / "model" / "weights.safetensors"),
         load_file(workdir / "expected.safetensors"),
     )
-    train(tiny.task(nli_folder, {"max_steps": 4}), workdir)
+    train(tiny.task(nli_folder, {"max_steps": 4, "precision": "auto"}), workdir)
     assert [row["step"] for row in history(workdir)] == [1, 2, 3, 4]
 
 
