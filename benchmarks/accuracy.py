@@ -17,12 +17,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
-import transformers
+from pytorch_pipeline import Classifier
 from sklearn.metrics import f1_score
 
 from jaxverify.data.records import LABELS, STANCES, Claim, Corpus, PredictedEvidence, Prediction
 from jaxverify.data.scifact import read_claims, read_corpus
+from jaxverify.devices import compute_dtype
 from jaxverify.files import write_jsonl
 from jaxverify.metrics.calibration import expected_calibration_error
 from jaxverify.metrics.scifact import bootstrap_intervals, scifact_metrics
@@ -45,6 +45,7 @@ def main() -> None:
     parser.add_argument("--every", type=int, default=1, metavar="N", help="take every Nth claim")
     parser.add_argument("--only", choices=("verifier", "encoder"))
     parser.add_argument("--model", type=Path, default=SHIPPED_MODEL)
+    parser.add_argument("--precision", default="auto")
     parser.add_argument("--output", type=Path, help="keep the verifier's results here")
     arguments = parser.parse_args()
     corpus = read_corpus(arguments.corpus)
@@ -81,6 +82,7 @@ def run_verifier(claims: Sequence[Claim], arguments: argparse.Namespace) -> list
         command: list[str | Path]
         command = [Path(sys.executable).with_name("jaxverify"), "verify", "--format=jsonl"]
         command += ["--claims", unlabelled, "--corpus", arguments.corpus]
+        command += ["--precision", arguments.precision]
         subprocess.run([*command, "--model", arguments.model, "--output", output], check=True)
         return [json.loads(line) for line in output.read_text().splitlines()]
 
@@ -89,37 +91,23 @@ def run_encoder(
     claims: Sequence[Claim], corpus: Corpus, arguments: argparse.Namespace
 ) -> list[list[Row]]:
     """Each claim's abstracts, in BM25's order, with the encoder's probabilities."""
-    name, _, revision = SavedModel(arguments.model).manifest.encoder.name.partition("@")
-    tokenizer = transformers.AutoTokenizer.from_pretrained(name, revision=revision)
-    model = transformers.AutoModelForSequenceClassification.from_pretrained(
-        name, revision=revision, dtype=torch.float32
-    )
-    order = list(nli_label_order([label for _, label in sorted(model.config.id2label.items())]))
+    encoder = SavedModel(arguments.model).manifest.encoder
+    classifier = Classifier(encoder.name, compute_dtype(arguments.precision).name)
+    order = nli_label_order(encoder.config.labels)
     retriever = Retriever(corpus, RetrievalConfig("bm25", max(_BASELINE_DEPTHS)))
     keys = [
         each.cited if arguments.doc_ids else [found.key for found in retriever.search(each.text)]
         for each in claims
     ]
-    inputs = {
-        (claim.text, key): tokenizer(
-            " ".join((corpus[key].title, *corpus[key].sentences)), claim.text
-        )
+    pairs = [
+        (" ".join((corpus[key].title, *corpus[key].sentences)), claim.text)
         for claim, documents in zip(claims, keys, strict=True)
         for key in documents
-    }
-    pairs = sorted(inputs, key=lambda pair: len(inputs[pair].input_ids))
-    probabilities = {}
-    for start in range(0, len(pairs), 4):
-        batch = pairs[start : start + 4]
-        padded = tokenizer.pad([inputs[each] for each in batch], return_tensors="pt")
-        with torch.inference_mode():
-            logits = model(**padded).logits
-        for pair, row in zip(batch, logits.softmax(-1)[:, order].tolist(), strict=True):
-            probabilities[pair] = dict(zip(LABELS, row, strict=True))
-    return [
-        [{"doc_id": key, "probabilities": probabilities[claim.text, key]} for key in documents]
-        for claim, documents in zip(claims, keys, strict=True)
     ]
+    found = (
+        dict(zip(LABELS, map(row.__getitem__, order), strict=True)) for row in classifier(pairs)
+    )
+    return [[{"doc_id": key, "probabilities": next(found)} for key in each] for each in keys]
 
 
 def _as_row(abstracts: Sequence[Row]) -> Row:

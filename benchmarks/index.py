@@ -7,14 +7,13 @@ The abstracts are SciFact's sentences, shuffled. FOLDER needs about 2 GB.
 
 import argparse
 import json
-import os
 import random
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
+
+from timing import JAXVERIFY, run
 
 from jaxverify.data.scifact import read_claims, read_corpus
 from jaxverify.retrieval.library import Library
@@ -35,16 +34,6 @@ def write_corpus(data: Path, count: int, path: Path) -> None:
             )
 
 
-def run(*arguments: object) -> tuple[float, float]:
-    """A command's seconds, and its peak memory in gigabytes."""
-    start = time.perf_counter()
-    command = [str(Path(sys.executable).with_name("jaxverify")), *map(str, arguments)]
-    _, status, usage = os.wait4(subprocess.Popen(command).pid, 0)
-    if status:
-        sys.exit(f"{command} failed")
-    return time.perf_counter() - start, usage.ru_maxrss / 1e6
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
@@ -55,7 +44,7 @@ def main() -> None:
     claims = [each.text for each in read_claims(data / "claims_train.jsonl")]
     with tempfile.TemporaryDirectory(dir=arguments.scratch) as name:
         scratch = Path(name)
-        run("index", data, "--output", scratch / "scifact")
+        run(JAXVERIFY, "index", data, "--output", scratch / "scifact")
         stored, files = Library(scratch / "scifact", _BM25), Library(data, _BM25)
         shared = [len({*stored.top(each, 20)} & {*files.top(each, 20)}) / 20 for each in claims]
         print(f"SciFact: an index shares {statistics.mean(shared):.1%} of the files' top 20")
@@ -64,7 +53,7 @@ def main() -> None:
         for count in (arguments.abstracts, 10 * arguments.abstracts):
             write_corpus(data, count, scratch / "corpus.jsonl")
             seconds, memory = run(
-                "index", scratch / "corpus.jsonl", "--output", scratch / str(count)
+                JAXVERIFY, "index", scratch / "corpus.jsonl", "--output", scratch / str(count)
             )
             first_seconds = first_seconds or seconds
             size = sum(each.stat().st_size for each in (scratch / str(count)).rglob("*")) / 1e9
