@@ -20,7 +20,8 @@ import recipe
 from timing import JAXVERIFY, Usage, report, run
 
 from jaxverify.data.pairs import read_pairs
-from jaxverify.data.scifact import read_claims, read_corpus
+from jaxverify.data.queries import read_queries
+from jaxverify.data.scifact import read_corpus
 from jaxverify.devices import compute_dtype
 from jaxverify.files import write_jsonl
 from jaxverify.saved_model import SHIPPED_EXPLAINER, SavedModel
@@ -36,7 +37,9 @@ class Benchmark:
     def __init__(self, arguments: argparse.Namespace, scratch: Path) -> None:
         self._arguments, self._scratch = arguments, scratch
         self._corpus = arguments.scifact / "corpus.jsonl"
-        self._claims = [each.text for each in read_claims(arguments.scifact / "claims_test.jsonl")]
+        self._claims = [
+            each.claim for each in read_queries(arguments.scifact / "claims_test.jsonl")
+        ]
         self._precisions = list(dict.fromkeys(("float32", compute_dtype("auto").name)))
         self._encoder = SavedModel(SHIPPED_MODEL).manifest.encoder.name
         self._base_encoder = SavedModel(SHIPPED_EXPLAINER).manifest.encoder.name
