@@ -2,7 +2,7 @@
 
 python -m jaxverify.main --config=configs/verifier.py --config.extra_data_dir=HEALTHVER
 
-HEALTHVER is a folder with HealthVer in SciFact's format. The run takes about 95 minutes on two
+HEALTHVER is a folder with HealthVer in SciFact's format. The run takes about 70 minutes on two
 cores. It scored 0.677 abstract label-only F1 and 0.469 sentence selection+label F1 on SciFact dev;
 see docs/results.md.
 """

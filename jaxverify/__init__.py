@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from jaxverify.explainer import Explainer
     from jaxverify.verifier import Verifier
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 __all__ = [
     "Document",
     "Evidence",

@@ -38,7 +38,7 @@ def keep_compiled_programs() -> None:
     """Lets later processes skip compilation. Changes JAX's settings, so only commands call it."""
     if not jax.config.values["jax_compilation_cache_dir"]:
         jax.config.update("jax_compilation_cache_dir", str(cache_folder() / "compiled"))
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 
 
 def rows_per_device(shape: Shape, micro_batch_tokens: int | None) -> int:

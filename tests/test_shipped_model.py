@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import jax
 import pytest
 
 from jaxverify import Document, Query, Verifier
@@ -116,3 +117,16 @@ def test_evidence_is_found_in_the_last_sentence_of_a_long_text(on_sample, copies
     query = Query("Zinc lozenges shorten sore throats.", doc_ids=doc_ids)
     (evidence,) = check(on_sample, query, document).evidence
     assert (evidence.label, evidence.sentences[0].index) == ("SUPPORT", len(filler))
+
+
+def test_a_second_call_compiles_nothing_and_other_claims_change_nothing(on_sample, caplog):
+    claim = "A high-salt diet raises blood pressure."
+    (first,) = on_sample.verify(claim)
+    with jax.log_compiles():
+        on_sample.verify(claim)
+        assert "Compiling" not in caplog.text
+        jax.jit(lambda: 0)()
+        assert "Compiling" in caplog.text
+    among_others, _ = on_sample.verify([claim, CLAIM])
+    expected = pytest.approx(first.evidence[0].probabilities, abs=1e-5)
+    assert among_others.evidence[0].probabilities == expected

@@ -61,7 +61,7 @@ def lower_states(
         Embeddings.__call__,
         encoder.embeddings,
         windows,
-        shape_of=lambda each: _shape(encoder, -(-len(each.ids) // 256) * 256),
+        shape_of=lambda each: _shape(encoder, max(64, 1 << (len(each.ids) - 1).bit_length())),
         to_example=lambda each, shape: pad_windows([each], 1, shape.length),
         micro_batch_tokens=None,
     )

@@ -51,3 +51,10 @@ def test_only_frozen_matrices_are_held_in_bfloat16(nli_folder):
     narrow = {name for name, each in get_parameters(encoder).items() if each.dtype != jnp.float32}
     assert len(narrow) == 6
     assert all(name.startswith("layers.0.") for name in narrow)
+
+
+def test_neighbours_do_not_change_a_windows_rounding(nli_folder):
+    encoder = load_encoder(str(nli_folder), TuningConfig(frozen_layers=2), dtype=jnp.bfloat16)
+    windows = windows_of([20, 45, *[30] * 70])
+    (alone,) = layerwise.lower_states(encoder, windows[:1], None)
+    np.testing.assert_array_equal(layerwise.lower_states(encoder, windows, None)[0], alone)
