@@ -19,6 +19,7 @@ from jaxverify.encoders.layer import EncoderLayer
 from jaxverify.encoders.model import Embeddings, Encoder
 from jaxverify.encoders.relative import Positions
 from jaxverify.encoders.tokenizer import Window, pad_windows
+from jaxverify.memory import release_freed_memory
 from jaxverify.placement import Examples, Shape, data_mesh, replicate, spread_examples
 from jaxverify.processes import is_leader
 from jaxverify.stopping import stop_if_requested
@@ -29,7 +30,7 @@ States = Float[np.ndarray, "length dim"]
 _Rows = tuple[Float[Array, "1 length dim"], Bool[Array, "1 length"]]
 
 # A chunk's states are all in every process's memory at once.
-_BATCHES_PER_CHUNK = 24
+_BATCHES_PER_CHUNK = 16
 
 
 def in_chunks(
@@ -49,6 +50,7 @@ def in_chunks(
     hidden = None if is_leader() else True
     with tqdm(total=len(items), desc=description, leave=False, disable=hidden, delay=2) as progress:
         for chunk in chunks:
+            release_freed_memory()
             yield chunk
             progress.update(len(chunk))
 
