@@ -25,6 +25,7 @@ def test_the_papers_recipe_on_a_folder_laid_out_like_pubmedbert(bert_folder, tmp
         f"--config.encoder={encoder}",
         f"--config.data_dir={SAMPLE_FOLDER}",
         "--config.batch_size=4",
+        "--config.reading.lengths=(192,)",
         "--config.max_eval_examples=3",
     ]
     workdir = tmp_path / "runs" / "prune"

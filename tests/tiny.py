@@ -114,6 +114,7 @@ def verifier_flags(encoder, reranker):
         "data_dir": SAMPLE_FOLDER,
         "extra_data_dir": SAMPLE_FOLDER,
         "validation_share": 0.4,
+        "reading.lengths": "(128,)",
         "epochs": 1,
         "tuning.frozen_layers": 1,
         "tuning.lora_rank": 2,

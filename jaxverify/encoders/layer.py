@@ -1,5 +1,6 @@
 """One transformer layer, shared by BERT, RoBERTa and DeBERTa-v3."""
 
+import copy
 import functools
 import math
 
@@ -46,6 +47,13 @@ class EncoderLayer(nnx.Module):
         """Puts a LoRA adapter, at first a no-op, beside every projection."""
         for name in _PROJECTIONS:
             getattr(self, name).add_adapter(rank, rngs)
+
+    def merged(self) -> "EncoderLayer":
+        """A copy for prediction. Its positions must come from this layer, not from the copy."""
+        merged = copy.copy(self)
+        for name in _PROJECTIONS:
+            setattr(merged, name, getattr(self, name).merged())
+        return merged
 
     def __call__(
         self,

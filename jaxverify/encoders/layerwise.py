@@ -1,7 +1,7 @@
 """Runs an encoder on many windows, a layer at a time. For prediction, and for frozen layers.
 
-One layer's program serves the others too. It compiles so fast that lengths can be close together,
-and little is padding.
+With adapters merged in, one layer's program serves all the others. It compiles so fast that lengths
+can be close together, and little is padding.
 """
 
 import collections
@@ -30,7 +30,7 @@ States = Float[np.ndarray, "length dim"]
 _Rows = tuple[Float[Array, "1 length dim"], Bool[Array, "1 length"]]
 
 # A chunk's states are all in every process's memory at once.
-_BATCHES_PER_CHUNK = 16
+_BATCHES_PER_CHUNK = 8
 
 
 def in_chunks(
@@ -139,7 +139,7 @@ def _through(
     embeddings = replicate(encoder.embeddings)
     for layer in map(replicate, layers):
         stop_if_requested()
-        shared = layer, _positions(layer, embeddings)
+        shared = layer.merged(), _positions(layer, embeddings)
         batches = jax.block_until_ready([on_rows(_apply, shared, each) for each in batches])
     found = {
         position: row[0, : len(states[position])]

@@ -1,8 +1,12 @@
 """Low-rank adapters (Hu et al. 2021, arXiv:2106.09685)."""
 
+import copy
+import functools
+
 import jax
 import jax.numpy as jnp
 from flax import nnx
+from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
 from jaxverify.encoders.products import matmul
@@ -34,6 +38,25 @@ class Projection(nnx.Linear):
             return y
         down, up = self.lora_a[...].astype(y.dtype), self.lora_b[...].astype(y.dtype)
         return y + _widen(x @ down, up)
+
+    def merged(self) -> "Projection":
+        """A copy for prediction: any adapter is in its kernel, which is ready to multiply."""
+        merged, kernel = copy.copy(self), self.kernel[...]
+        if hasattr(self, "lora_a"):
+            kernel = _add_product(kernel, self.lora_a[...], self.lora_b[...], self.dtype)
+            del merged.lora_a, merged.lora_b
+        merged.kernel = nnx.Param(kernel.astype(self.dtype))
+        return merged
+
+
+@functools.partial(jax.jit, static_argnums=3)
+def _add_product(
+    kernel: Float[Array, "in out"],
+    down: Float[Array, "in rank"],
+    up: Float[Array, "rank out"],
+    dtype: DTypeLike,
+) -> Float[Array, "in out"]:
+    return (kernel + down @ up).astype(dtype)
 
 
 @jax.custom_vjp

@@ -111,14 +111,16 @@ def _held_as(encoder: Encoder, name: str) -> np.dtype | None:
         if name == "embeddings.words.embedding":
             return None
         if name.startswith("layers.") and name.endswith(".kernel"):
-            return encoder.dtype
+            # Rounding before an adapter is merged in would lose the adapter's smaller entries.
+            has_adapter = int(name.split(".")[1]) >= encoder.tuning.frozen_layers
+            return None if has_adapter or encoder.dtype == np.float32 else encoder.dtype
     return np.dtype(np.float32)
 
 
 def _to_device(weight: np.ndarray, dtype: np.dtype | None) -> jax.Array:
     if weight.flags.c_contiguous:
         return jnp.asarray(np.asarray(weight, dtype))
-    return _transposed(weight.T, dtype)
+    return _transposed(weight.T, weight.dtype if dtype is None else dtype)
 
 
 @functools.partial(jax.jit, static_argnums=1)

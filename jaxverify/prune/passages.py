@@ -40,7 +40,7 @@ class PassageReader:
     def __init__(self, tokenizer: Tokenizer, config: ReadingConfig) -> None:
         self.tokenizer, self.config = tokenizer, config
         self.shapes = _static_shapes(config)
-        self._encode = functools.lru_cache(maxsize=16_384)(tokenizer.encode)
+        self._encode = functools.lru_cache(maxsize=4096)(tokenizer.encode)
 
     def claim_ids(self, claim: str) -> Sequence[int]:
         return self.tokenizer.claim_ids(claim, self.config.window_tokens)

@@ -37,7 +37,7 @@ Text = Sequence[Piece]
 class TextReader:
     def __init__(self, tokenizer: Tokenizer, rarity: TermRarity) -> None:
         self.tokenizer, self.rarity = tokenizer, rarity
-        self._encode = functools.lru_cache(maxsize=8192)(tokenizer.encode)
+        self._encode = functools.lru_cache(maxsize=1024)(tokenizer.encode)
 
     def claim_ids(self, claim: str) -> Sequence[int]:
         return self.tokenizer.claim_ids(claim, _LENGTHS[-1])

@@ -16,7 +16,7 @@ from jaxverify.retrieval.terms import stems
 SENTENCE_FEATURES = 8
 DOCUMENT_FEATURES = 4
 
-_stems = functools.lru_cache(maxsize=8192)(stems)
+_stems = functools.lru_cache(maxsize=1024)(stems)
 
 
 class Overlap:

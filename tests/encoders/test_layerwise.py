@@ -32,6 +32,24 @@ def test_a_layer_at_a_time_gives_the_whole_encoders_states(folder, request):
         np.testing.assert_allclose(np.concatenate(found), expected[tokens.mask], atol=1e-4)
 
 
+def test_a_layer_with_adapters_runs_a_frozen_layers_program(nli_folder):
+    encoder = load_encoder(str(nli_folder), TuningConfig(1, lora_rank=2), rngs=nnx.Rngs(0))
+    frozen, tuned = (jax.tree.structure(each.merged()) for each in encoder.layers)
+    assert frozen == tuned != jax.tree.structure(encoder.layers[1])
+
+
+def test_merging_in_bfloat16_keeps_a_small_adapters_effect_on_average(nli_folder):
+    tuning = TuningConfig(lora_rank=1)
+    query = load_encoder(str(nli_folder), tuning, dtype=jnp.bfloat16, rngs=nnx.Rngs(0))
+    query = query.layers[0].query
+    before = np.asarray(query.merged().kernel[...], np.float64)
+    step = np.median(abs(before)) / 2**10  # Under half of bfloat16's spacing, for most entries.
+    query.lora_a[...] = jnp.ones_like(query.lora_a[...])
+    query.lora_b[...] = jnp.full_like(query.lora_b[...], step)
+    change = np.asarray(query.merged().kernel[...], np.float64) - before
+    assert change.mean() == pytest.approx(step, rel=0.3)
+
+
 def test_a_batch_of_sentences_and_excerpts_is_under_a_tenth_padding(nli_folder):
     lengths = np.random.RandomState(0).lognormal(np.log(130), 0.5, 500).astype(int).tolist()
     plan = list(layerwise.plan_batches(load_encoder(str(nli_folder)), lengths, None))
