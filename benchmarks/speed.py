@@ -67,13 +67,6 @@ class Benchmark:
                 }
             report(f"verify, {count} claims", usage.seconds, others, note)
 
-    def memory(self) -> None:
-        """The longer list repeats the shorter. Nothing is remembered from claim to claim."""
-        for repeats in (1, 10):
-            claims = self._claims_file(self._claims * repeats)
-            usage = self._ours("verify", "--claims", claims, "--corpus", self._corpus)
-            print(f"verify, {repeats * len(self._claims)} claims: {usage}", flush=True)
-
     def api(self) -> None:
         in_process.verifier(self._claims, self._corpus, self._encoder, self._precisions)
 
