@@ -26,6 +26,7 @@ def test_one_command_trains_every_stage(verifier_run):
     assert "glance" in manifest.config["calibration"]["relevance"]
 
 
+@pytest.mark.slow
 def test_max_steps_counts_all_stages_and_the_run_resumes_to_the_same_model(
     verifier_run, nli_folder, ranker_folder, tmp_path
 ):

@@ -72,6 +72,7 @@ def test_a_run_that_is_stopped_and_killed_ends_as_an_unbroken_one(flags, unbroke
         assert (tmp_path / "run" / name).read_bytes() == (unbroken / "run" / name).read_bytes()
 
 
+@pytest.mark.slow
 def test_a_checkpoint_moves_between_one_device_and_four(flags, unbroken, tmp_path):
     spread = [*flags, "--config.shard_weights", "--config.rematerialize"]
     shutil.copytree(unbroken / "run", tmp_path / "run", ignore=shutil.ignore_patterns("1[24]"))
@@ -86,14 +87,16 @@ def test_a_checkpoint_moves_between_one_device_and_four(flags, unbroken, tmp_pat
     assert_alike(tmp_path, unbroken)
 
 
-def test_two_processes_share_the_work_and_survive_each_other(flags, unbroken, tmp_path):
+@pytest.mark.parametrize("one_dies", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_two_processes_share_the_work_and_survive_each_other(one_dies, flags, unbroken, tmp_path):
     pair = {"flags": [*flags, "--config.shard_weights"], "processes": 2, "devices": 2}
     stopped = launch(**pair, folder=tmp_path, cues={1: cue("SIGTERM", EXAMPLE, 14)}, status=143)
     assert stopped.stderr.count("Stopping at step") == 1
     assert (reached := len(rows(tmp_path))) == int(saved_steps(tmp_path)[-1])
 
-    died = launch(**pair, folder=tmp_path, cues={1: cue("SIGKILL", EXAMPLE, 14)}, status=None)
-    assert f"Resuming from step {reached}" in died.stderr
+    if one_dies:  # The other takes a minute to notice.
+        died = launch(**pair, folder=tmp_path, cues={1: cue("SIGKILL", EXAMPLE, 14)}, status=None)
+        assert f"Resuming from step {reached}" in died.stderr
 
     finished = launch(**pair, folder=tmp_path)
     assert finished.stderr.count("Resuming from step") == 1
