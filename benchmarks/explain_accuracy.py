@@ -24,12 +24,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pairs", type=Path, required=True)
     parser.add_argument("--output", type=Path, help="keeps the command's JSONL")
+    parser.add_argument("--precision", default="auto")
     arguments = parser.parse_args()
     pairs = read_pairs(arguments.pairs, LABELS)
     with tempfile.TemporaryDirectory() as scratch:
         blind, output = Path(scratch, "pairs.jsonl"), arguments.output or Path(scratch, "out.jsonl")
         write_jsonl(blind, ({"claim": each.claim, "evidence": each.evidence} for each in pairs))
         command = [Path(sys.executable).with_name("jaxverify"), "explain", "--format=jsonl"]
+        command.append(f"--precision={arguments.precision}")
         start = time.perf_counter()
         subprocess.run([*map(str, command), f"--pairs={blind}", f"--output={output}"], check=True)
         seconds = time.perf_counter() - start

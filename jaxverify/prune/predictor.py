@@ -64,7 +64,6 @@ class TrainedPrune:
         searches: Sequence[Search],
         retriever: Searchable,
         top_k: int | None = None,
-        micro_batch_tokens: int | None = None,
     ) -> list[Findings]:
         count, ratio = top_k or self.retrieval.top_k, self.retrieval.min_score_ratio
         claims = [
@@ -72,7 +71,7 @@ class TrainedPrune:
             for claim, documents in searches
         ]
         featurizer = LexicalFeaturizer(retriever) if self.model.config.lexical_prior else None
-        batcher = Batcher(self.reader, featurizer, None, micro_batch_tokens)
+        batcher = Batcher(self.reader, featurizer, None, None)
         scores = score_documents(self.model, batcher, claims)
         return [
             Findings(documents, each, self.thresholds)
