@@ -2,7 +2,7 @@
 
 python -m jaxverify.main --config=configs/prune_cpu.py[:VARIANT]
 
-It takes about 70 minutes on two cores, with 4 GB of memory and 1.2 GB of cache. It scored 0.646
+It takes about an hour on two cores, with 5 GB of memory and 1.2 GB of cache. It scored 0.646
 abstract label-only F1 and 0.447 sentence selection+label F1 on SciFact dev; see docs/results.md.
 configs/prune.py lists the variants.
 """
