@@ -4,6 +4,7 @@ A window is the claim with as many whole sentences as fit. A passage is the wind
 evidence graph. Nearly every abstract is one passage.
 """
 
+import array
 import bisect
 import functools
 from collections.abc import Callable, Sequence
@@ -19,6 +20,8 @@ from jaxverify.prune.config import ReadingConfig
 from jaxverify.prune.inputs import CLAIM_SPAN, NO_SPAN
 
 _Item = TypeVar("_Item")
+# Every epoch draws from all of a corpus, and a GPU would wait for it to be tokenized again.
+_REMEMBERED_TEXTS = 16_384
 
 
 class Passage(NamedTuple):
@@ -40,10 +43,11 @@ class PassageReader:
     def __init__(self, tokenizer: Tokenizer, config: ReadingConfig) -> None:
         self.tokenizer, self.config = tokenizer, config
         self.shapes = _static_shapes(config)
-        self._encode = functools.lru_cache(maxsize=4096)(tokenizer.encode)
-
-    def claim_ids(self, claim: str) -> Sequence[int]:
-        return self.tokenizer.claim_ids(claim, self.config.window_tokens)
+        remember = functools.lru_cache(_REMEMBERED_TEXTS)
+        self._encode = remember(
+            lambda texts: [array.array("i", ids) for ids in tokenizer.encode(texts)]
+        )
+        self.claim_ids = remember(lambda claim: tokenizer.claim_ids(claim, config.window_tokens))
 
     def passages(self, claim: str, document: Document) -> list[Passage]:
         config, claim_ids = self.config, self.claim_ids(claim)
