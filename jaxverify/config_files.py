@@ -2,10 +2,13 @@
 
 import inspect
 import re
-import runpy
+import sys
+import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
+from types import ModuleType
 
 from absl import flags
 from ml_collections import ConfigDict, config_flags
@@ -23,16 +26,44 @@ def load_config(name: str, overrides: Sequence[str] = ()) -> ConfigDict:
     >>> load_config("prune_cpu:kgat", ["--config.epochs=2"]).model.head
     'kgat'
     """
-    values, argv = flags.FlagValues(), ["", f"--config={find_config(name)}", *overrides]
-    config = config_flags.DEFINE_config_file("config", flag_values=values, sys_argv=argv)
+    values, argv = flags.FlagValues(), ["", f"--config={name}", *overrides]
+    config = define_config_flag(values, argv)
     with reporting_bad_flags():
         refuse_arguments(values(argv)[1:])
     return config.value
 
 
-def find_config(value: str) -> str:
-    """`NAME[:VARIANT]`, with the path of a bundled config in place of its name."""
-    name, variant = split_variant(value)
+def define_config_flag(
+    values: flags.FlagValues = flags.FLAGS, argv: list[str] | None = None
+) -> flags.FlagHolder:
+    """`--config=NAME[:VARIANT]`, and a flag for each of its keys."""
+    holder = config_flags.DEFINE_config_file(
+        "config",
+        help_string="A config file, or a bundled one's name, such as prune, verqcs or demo.",
+        flag_values=values,
+        sys_argv=argv,
+    )
+    # ml_collections' own parser calls `load_module`, which Python 3.15 does not have.
+    values["config"].parser = _ConfigParser()
+    return holder
+
+
+class _ConfigParser(flags.ArgumentParser):
+    def parse(self, argument: str) -> ConfigDict:
+        name, variant = split_variant(argument)
+        path = _find_config(name)
+        try:
+            get_config = _import_file(path).get_config
+            if variant and not inspect.signature(get_config).parameters:
+                raise UserError(f"{name} has no variants; leave out {variant!r}")
+            return (get_config(variant[1:]) if variant else get_config()).lock()
+        except UserError:
+            raise
+        except Exception as error:  # The file is the user's code, so its line is wanted.
+            raise UserError(f"{path} failed:\n{traceback.format_exc()}") from error
+
+
+def _find_config(name: str) -> Path:
     path = Path(name)
     if not path.is_file() and path.parent in (Path(), Path("configs")):
         path = _BUNDLED / f"{path.stem}.py"
@@ -40,9 +71,15 @@ def find_config(value: str) -> str:
         raise UserError(
             f"there is no config file {name!r}; the bundled ones are: {bundled_names()}"
         )
-    if variant and not inspect.signature(runpy.run_path(str(path))["get_config"]).parameters:
-        raise UserError(f"{name} has no variants; leave out {variant!r}")
-    return f"{path}{variant}"
+    return path
+
+
+def _import_file(path: Path) -> ModuleType:
+    loader = SourceFileLoader(f"{path.stem}_config", str(path))
+    module = sys.modules[loader.name] = ModuleType(loader.name)
+    module.__file__ = loader.path
+    loader.exec_module(module)
+    return module
 
 
 def split_variant(value: str) -> tuple[str, str]:

@@ -4,7 +4,6 @@ import json
 from pathlib import Path
 
 from absl import app, flags
-from ml_collections import config_flags
 
 from jaxverify.cli.launch import (
     config_name,
@@ -13,16 +12,15 @@ from jaxverify.cli.launch import (
     reserve_standard_output,
 )
 from jaxverify.cli.messages import show_progress_messages
+from jaxverify.config_files import define_config_flag
 from jaxverify.devices import keep_compiled_programs
 from jaxverify.errors import exit_on_user_error
 from jaxverify.processes import is_leader, join, launched_together
 from jaxverify.systems import create_task
 from jaxverify.training.run import MODES, run
 
-_CONFIG = config_flags.DEFINE_config_file(
-    "config",
-    help_string="A config file, or a bundled one's name, such as prune, verqcs or demo.",
-)
+_CONFIG = define_config_flag()
+flags.declare_key_flag(_CONFIG)
 _WORKDIR = flags.DEFINE_string("workdir", None, "A folder or gs:// path. Default: runs/CONFIG.")
 _MODE = flags.DEFINE_enum("mode", "train", MODES, "What to do.")
 _DISTRIBUTED = flags.DEFINE_bool(

@@ -26,7 +26,7 @@ gcloud compute tpus tpu-vm ssh "$name" "${everywhere[@]}" --command='
   set -e
   mkdir -p jaxverify && tar -xf jaxverify.tar -C jaxverify && cd jaxverify
   python3 -m pip install --quiet --upgrade --target .uv uv
-  .uv/bin/uv venv --quiet --allow-existing --python 3.12
+  .uv/bin/uv venv --quiet --allow-existing --python 3.15
   .uv/bin/uv pip install --quiet --editable ".[tpu]"'
 
 gcloud compute tpus tpu-vm ssh "$name" "${everywhere[@]}" \

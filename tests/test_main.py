@@ -66,3 +66,9 @@ def test_mistakes_get_a_message_and_no_traceback(flags, message, tmp_path):
     assert result.returncode != 0
     assert message in result.stderr
     assert "Traceback" not in result.stderr
+
+
+def test_a_config_file_that_fails_is_reported_with_its_line(tmp_path):
+    (tmp_path / "mine.py").write_text("def get_config():\n    return 1 / 0\n")
+    with pytest.raises(UserError, match=r'(?s)mine.py", line 2.*ZeroDivisionError'):
+        load_config(str(tmp_path / "mine.py"))

@@ -11,7 +11,6 @@ from ml_collections import config_flags
 
 from jaxverify.config_files import (
     bundled_names,
-    find_config,
     refuse_arguments,
     reporting_bad_flags,
     split_variant,
@@ -20,14 +19,8 @@ from jaxverify.errors import UserError, exit_on_user_error
 
 
 def parse_flags(argv: list[str]) -> list[str]:
-    """Parses the flags, finding bundled configs by name and reporting mistakes in one line."""
+    """Parses the flags, reporting mistakes in one line."""
     with exit_on_user_error():
-        argv = list(argv)
-        for index, argument in enumerate(argv):
-            if argument.startswith("--config="):
-                argv[index] = "--config=" + find_config(argument.removeprefix("--config="))
-            elif argv[index - 1] == "--config":
-                argv[index] = find_config(argument)
         with reporting_bad_flags():
             refuse_arguments(app.parse_flags_with_usage(argv)[1:])
         if flags.FLAGS.config is None:

@@ -83,7 +83,7 @@ def test_a_damaged_file_is_named(damage, folder):
     ],
 )
 def test_weights_must_match_exactly(name, tensor, message, folder):
-    tensors = torch.load(folder / "pytorch_model.bin") | {name: tensor}
+    tensors = torch.load(folder / "pytorch_model.bin", weights_only=False) | {name: tensor}
     torch.save({k: v for k, v in tensors.items() if v is not None}, folder / "pytorch_model.bin")
     with pytest.raises(UserError, match=message):
         load_encoder(str(folder))
