@@ -13,6 +13,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+lazy import sentencex
+lazy import torch
+lazy import transformers
+lazy from sklearn.feature_extraction.text import TfidfVectorizer
+
 TOP_K = 12
 _BATCH_TOKENS = 1024
 
@@ -21,9 +26,6 @@ class Classifier:
     """An NLI encoder as it comes."""
 
     def __init__(self, encoder: str, precision: str) -> None:
-        import torch
-        import transformers
-
         name, _, revision = encoder.partition("@")
         self.tokenizer = transformers.AutoTokenizer.from_pretrained(name, revision=revision or None)
         self.model = transformers.AutoModelForSequenceClassification.from_pretrained(
@@ -32,8 +34,6 @@ class Classifier:
 
     def __call__(self, pairs: Sequence[tuple[str, str]]) -> list[list[float]]:
         """Each premise and hypothesis's probabilities, in the order of the encoder's labels."""
-        import torch
-
         inputs = [self.tokenizer(*pair) for pair in pairs]
         waiting = sorted(range(len(pairs)), key=lambda each: -len(inputs[each].input_ids))
         found: dict[int, list[float]] = {}
@@ -51,8 +51,6 @@ class Search:
     """TF-IDF over titles and abstracts."""
 
     def __init__(self, corpus: Path) -> None:
-        from sklearn.feature_extraction.text import TfidfVectorizer
-
         self.texts = [" ".join((each["title"], *each["abstract"])) for each in _rows(corpus)]
         self.vectorizer = TfidfVectorizer(stop_words="english")
         self.vectors = self.vectorizer.fit_transform(self.texts)
@@ -85,8 +83,6 @@ def index(arguments: argparse.Namespace) -> list[Any]:
 
 def convert(arguments: argparse.Namespace) -> list[Any]:
     """One known CSV layout, where jaxverify also works out the format and merges duplicates."""
-    import sentencex
-
     with arguments.input.open(newline="") as file:
         return [
             {"doc_id": n, "title": e["Title"], "abstract": sentencex.segment("en", e["Abstract"])}

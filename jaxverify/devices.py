@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import jax
 import jax.numpy as jnp
@@ -20,7 +20,6 @@ from jaxverify.placement import Examples, Shape, data_mesh, replicate, spread_ex
 from jaxverify.processes import in_any_process
 from jaxverify.stopping import stop_if_requested
 
-Item = TypeVar("Item")
 Precision = Literal["auto", "float32", "bfloat16"]
 
 _FIRST_GROUP = 8
@@ -47,14 +46,14 @@ def rows_per_device(shape: Shape, micro_batch_tokens: int | None) -> int:
     return max(1, (micro_batch_tokens or default) // shape.tokens)
 
 
-def in_groups(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
+def in_groups[Item](items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
     """Groups that fill batches, after a small one so that results start early."""
     starts = [0, *range(_FIRST_GROUP, len(items), size), len(items)] if items else []
     for start, end in itertools.pairwise(starts):
         yield items[start:end]
 
 
-def prefetch(items: Iterable[Item]) -> Iterator[Item]:
+def prefetch[Item](items: Iterable[Item]) -> Iterator[Item]:
     """Prepares the next item on another thread while the caller uses this one."""
     iterator = iter(items)
     with ThreadPoolExecutor(1) as worker:
@@ -64,7 +63,7 @@ def prefetch(items: Iterable[Item]) -> Iterator[Item]:
             yield item
 
 
-def map_examples(
+def map_examples[Item](
     function: Callable[[Any, Any], PyTree],
     model: PyTree,
     items: Sequence[Item],

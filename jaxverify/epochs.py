@@ -2,16 +2,13 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Generic, TypeVar
 
 import numpy as np
 
 from jaxverify.placement import Shape
 
-Item = TypeVar("Item")
 
-
-class Epochs(Generic[Item]):
+class Epochs[Item]:
     """Batches of like shape, in random order. `draw` must give as many items every time."""
 
     def __init__(

@@ -3,7 +3,7 @@
 import dataclasses
 import typing
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 import msgspec
 from ml_collections import config_dict
@@ -16,7 +16,6 @@ Positive = Annotated[int, Meta(ge=1)]
 Count = Annotated[int, Meta(ge=0)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Weight = Annotated[float, Meta(ge=0)]
-Settings = TypeVar("Settings")
 Variants = dict[str, dict[str, object]]
 """What each variant changes under `model`."""
 
@@ -87,7 +86,7 @@ def apply_variant(
     return config
 
 
-def parse_settings(values: dict[str, Any], schema: type[Settings]) -> Settings:
+def parse_settings[Settings](values: dict[str, Any], schema: type[Settings]) -> Settings:
     """Checks every value's type and range."""
     try:
         return msgspec.convert(values, schema)

@@ -32,7 +32,7 @@ class Explainer:
     @classmethod
     def load(
         cls, model: str | os.PathLike[str] | None = None, *, precision: Precision = "auto"
-    ) -> "Explainer":
+    ) -> Explainer:
         """Loads a model, downloading its encoder the first time.
 
         Args:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from jaxverify.data.records import RecordId
 from jaxverify.data.structures import Structure
+lazy from jaxverify.reports.html import explanations_fragment  # It imports this module.
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,4 @@ class Explanations(list[Explanation]):
     """One explanation per pair, in order. A notebook shows it as a report."""
 
     def _repr_html_(self) -> str:
-        from jaxverify.reports.html import explanations_fragment  # It imports this module.
-
         return explanations_fragment(self)

@@ -1,13 +1,12 @@
 """A module's weights as a flat dictionary with dotted names, such as `layers.0.query.kernel`."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 from flax import nnx
 
 Parameters = dict[str, jax.Array]
-Module = TypeVar("Module", bound=nnx.Module)
 
 
 def get_parameters(module: nnx.Module) -> Parameters:
@@ -15,7 +14,9 @@ def get_parameters(module: nnx.Module) -> Parameters:
     return {_name(path): leaf for path, leaf in leaves}
 
 
-def with_parameters(module: Module, parameters: Mapping[str, jax.Array]) -> Module:
+def with_parameters[Module: nnx.Module](
+    module: Module, parameters: Mapping[str, jax.Array]
+) -> Module:
     """A copy of `module` with the named weights replaced. Pure, so it can be differentiated."""
     return jax.tree.map_with_path(lambda path, leaf: parameters.get(_name(path), leaf), module)
 

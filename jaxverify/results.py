@@ -6,6 +6,7 @@ from typing import Literal
 
 from jaxverify.data.records import Document, PrunedGraph, RecordId
 from jaxverify.explanations import Explanation
+lazy from jaxverify.reports.html import html_fragment  # It imports this module.
 
 Verdict = Literal["SUPPORT", "CONTRADICT", "MIXED", "NOT_ENOUGH_INFO"]
 CLOSEST = 3
@@ -86,6 +87,4 @@ class Results(list[Result]):
     """One result per claim, in order. A notebook shows it as a report."""
 
     def _repr_html_(self) -> str:
-        from jaxverify.reports.html import html_fragment  # It imports this module.
-
         return html_fragment(self)

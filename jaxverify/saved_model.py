@@ -20,9 +20,8 @@ from jaxverify.encoders.pretrained import encoder_outline, read_encoder
 from jaxverify.encoders.source import EncoderSource, find_encoder
 from jaxverify.encoders.tokenizer import Tokenizer, load_tokenizer
 from jaxverify.errors import UserError
-from jaxverify.experiment import Settings
 from jaxverify.files import atomic_folder, file_digest, write_json
-from jaxverify.parameters import Module, Parameters, trained_parameters, with_parameters
+from jaxverify.parameters import Parameters, trained_parameters, with_parameters
 
 FORMAT_VERSION = 1
 SHIPPED_EXPLAINER = Path(__file__).parent / "models" / "explainer"
@@ -45,7 +44,7 @@ class SavedEncoder:
     tuning: TuningConfig
 
     @classmethod
-    def of(cls, source: EncoderSource, encoder: Encoder) -> "SavedEncoder":
+    def of(cls, source: EncoderSource, encoder: Encoder) -> SavedEncoder:
         return cls(source.name, source.digest, encoder.config, encoder.tuning)
 
 
@@ -112,7 +111,9 @@ class SavedModel:
         if self.manifest.system != system:
             raise UserError(f"{self.folder} holds a {self.manifest.system!r} model, not {system!r}")
 
-    def restore(self, create: Callable[..., Module], encoder: Encoder, *settings: object) -> Module:
+    def restore[Module: nnx.Module](
+        self, create: Callable[..., Module], encoder: Encoder, *settings: object
+    ) -> Module:
         """`create(encoder, *settings, rngs)` with the trained weights. It draws none of its own."""
         model: Any = nnx.eval_shape(lambda base: create(base, *settings, rngs=nnx.Rngs(0)), encoder)
         model.encoder = encoder
@@ -125,7 +126,7 @@ class SavedModel:
             raise UserError(f"{self.folder} is damaged: its weights do not fit its {_MANIFEST}")
         return jax.tree.map(jnp.asarray, weights)
 
-    def parse(self, fields: object, schema: type[Settings]) -> Settings:
+    def parse[Settings](self, fields: object, schema: type[Settings]) -> Settings:
         """Checks a part of the manifest against its schema."""
         try:
             return msgspec.convert(fields, schema)

@@ -55,7 +55,7 @@ class Verifier:
         top_k: int | None = None,
         explain: bool | Explainer = False,
         precision: Precision = "auto",
-    ) -> "Verifier":
+    ) -> Verifier:
         """Loads a model, downloading its encoders the first time.
 
         Args:

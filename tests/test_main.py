@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from jaxverify.config_files import load_config
 from jaxverify.data.dataset import SAMPLE_FOLDER
+from jaxverify.errors import UserError
 from tests import tiny
 
 CONFIGS = Path(__file__).parents[1] / "configs"

@@ -7,10 +7,11 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import fmean
-from typing import Literal, TypeVar
+from typing import Literal
 
 import numpy as np
 from scipy.special import expit, logit, softmax
+lazy from sklearn.linear_model import LogisticRegression
 
 from jaxverify.cascade.reading import Reading
 from jaxverify.data.records import GoldEvidence
@@ -21,7 +22,6 @@ _Support = dict[Literal["bias", "excerpt", "alone"], float]
 _Rationale = dict[
     Literal["bias", "excerpt", "alone", "reranker", "alone_lead", "length_lead"], float
 ]
-_Name = TypeVar("_Name", bound=str)
 
 Labelled = Sequence[tuple[Reading, GoldEvidence | None]]
 
@@ -54,13 +54,13 @@ class Calibration:
         probabilities = np.array([relevance * support, relevance * (1 - support), 1 - relevance])
         return replace(reading.excerpt, probabilities=probabilities, rationales=rationales)
 
-    def fit_relevance(self, labelled: Labelled) -> "Calibration":
+    def fit_relevance(self, labelled: Labelled) -> Calibration:
         return replace(self, relevance=_fit_relevance(labelled) or self.relevance)
 
-    def fit_cited_relevance(self, labelled: Labelled) -> "Calibration":
+    def fit_cited_relevance(self, labelled: Labelled) -> Calibration:
         return replace(self, cited_relevance=_fit_relevance(labelled) or self.cited_relevance)
 
-    def fit_evidence(self, labelled: Labelled) -> "Calibration":
+    def fit_evidence(self, labelled: Labelled) -> Calibration:
         """The stance and the rationales, from evidence whose sentences were read alone."""
         evidence = [(each, gold) for each, gold in labelled if gold]
         stances = [(_support_features(each), gold.label == "SUPPORT") for each, gold in evidence]
@@ -125,13 +125,13 @@ def _log_odds(probability: float) -> float:
     return float(logit(np.clip(probability, 1e-6, 1 - 1e-6)))
 
 
-def _probability(weights: Mapping[_Name, float], features: Mapping[_Name, float]) -> float:
+def _probability[Name: str](weights: Mapping[Name, float], features: Mapping[Name, float]) -> float:
     return float(expit(sum(weight * features[name] for name, weight in weights.items())))
 
 
-def _fit(examples: Sequence[tuple[Mapping[_Name, float], bool]]) -> dict[_Name, float] | None:
-    from sklearn.linear_model import LogisticRegression  # Slow to import.
-
+def _fit[Name: str](
+    examples: Sequence[tuple[Mapping[Name, float], bool]],
+) -> dict[Name, float] | None:
     outcomes = [outcome for _, outcome in examples]
     if min(outcomes.count(True), outcomes.count(False)) < _FEWEST_EXAMPLES:
         return None

@@ -161,7 +161,7 @@ class TrainedCascade:
         precision: Precision = "auto",
         encoder: str | None = None,
         reranker_encoder: str | None = None,
-    ) -> "TrainedCascade":
+    ) -> TrainedCascade:
         """The encoders are where they were in training, unless their new folders are given."""
         settings = saved.parse(saved.manifest.config, _SavedSettings)
         reranker = SavedModel(saved.folder / _RERANKER_FOLDER)

@@ -57,12 +57,12 @@ class ExcerptReader:
 
     def read(self, candidates: Sequence[Candidate]) -> list[Reading]:
         found = self.reranker.score_sentences([(each.claim, each.part) for each in candidates])
-        scores = list(map(_in_whole_document, candidates, found))
+        scores = list(map(_in_whole_document, candidates, found, strict=True))
         excerpts = [
             (each.claim, excerpt(each.document, best_sentences(row, self.excerpt_sentences)))
             for each, row in zip(candidates, scores, strict=True)
         ]
-        return list(map(Reading, candidates, scores, self._score(excerpts)))
+        return list(map(Reading, candidates, scores, self._score(excerpts), strict=True))
 
     def read_sentences_alone(
         self, readings: Sequence[Reading], wanted: Sequence[bool]

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
+lazy from sklearn.metrics import f1_score
 
 from jaxverify.cascade.predictor import TrainedCascade
 from jaxverify.data.records import LABELS, Claim, Document
@@ -66,8 +67,6 @@ def calibrate_cited(
     micro_batch_tokens: int | None,
 ) -> TrainedCascade:
     """Fits relevance, and the label threshold with the best macro F1, for claims with `doc_ids`."""
-    from sklearn.metrics import f1_score  # Slow to import.
-
     if not (pairs := [pair for pair in pairs if pair[1].has_text]):
         return cascade
     searches = [Search(claim.text, [document]) for claim, document in pairs]

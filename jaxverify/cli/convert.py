@@ -8,6 +8,8 @@ from pathlib import Path
 from jaxverify.literature.catalogue import FreeIds
 from jaxverify.literature.record import Record
 from jaxverify.literature.sources import read_sources
+lazy from jaxverify.cli.messages import show_progress_messages
+lazy from jaxverify.cli.output import write_output
 
 
 def add_command(commands: argparse._SubParsersAction) -> None:
@@ -19,10 +21,6 @@ def add_command(commands: argparse._SubParsersAction) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    # These are imported here so that `--help` and mistakes do not wait for them.
-    from jaxverify.cli.messages import show_progress_messages
-    from jaxverify.cli.output import write_output
-
     show_progress_messages()
     write_output(_lines(read_sources(arguments.files)), None)
 

@@ -11,6 +11,11 @@ from jaxverify.errors import UserError
 from jaxverify.explanations import Explanation
 from jaxverify.reports.jsonl import explanations_jsonl
 from jaxverify.reports.text import explanations_text
+lazy from jaxverify.cli.messages import progress_bar, show_progress_messages
+lazy from jaxverify.cli.output import check_destination, write_output
+lazy from jaxverify.devices import keep_compiled_programs
+lazy from jaxverify.explainer import Explainer
+lazy from jaxverify.reports.html import explanations_html
 
 _FORMATS = ("text", "jsonl", "html")
 
@@ -29,16 +34,9 @@ def add_command(commands: argparse._SubParsersAction) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    # These are imported here so that `--help` and mistakes do not wait for them.
-    from jaxverify.cli.messages import progress_bar, show_progress_messages
-    from jaxverify.cli.output import check_destination, write_output
-
     pairs, output_format = _pairs(arguments), chosen_format(arguments, _FORMATS)
     if arguments.output:
         check_destination(arguments.output, filter(None, [arguments.pairs]))
-
-    from jaxverify.devices import keep_compiled_programs
-    from jaxverify.explainer import Explainer
 
     show_progress_messages()
     keep_compiled_programs()
@@ -64,7 +62,5 @@ def _report(
         case "jsonl":
             return explanations_jsonl(explanations)
         case "html":
-            from jaxverify.reports.html import explanations_html
-
             return explanations_html(explanations)
     return explanations_text(explanations, terminal_style(arguments))

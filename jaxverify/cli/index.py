@@ -4,7 +4,11 @@ import argparse
 import logging
 from pathlib import Path
 
+lazy from tqdm import tqdm
+
 from jaxverify.literature.sources import read_sources
+lazy from jaxverify.cli.messages import show_progress_messages
+lazy from jaxverify.retrieval.indexing import add_to_index
 
 _log = logging.getLogger(__name__)
 
@@ -19,12 +23,6 @@ def add_command(commands: argparse._SubParsersAction) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    # These are imported here so that `--help` and mistakes do not wait for them.
-    from tqdm import tqdm
-
-    from jaxverify.cli.messages import show_progress_messages
-    from jaxverify.retrieval.indexing import add_to_index
-
     show_progress_messages()
     records = tqdm(
         read_sources(arguments.files),

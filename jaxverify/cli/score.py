@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from jaxverify.data.scifact import read_claims, read_predictions
+lazy from jaxverify.metrics.scifact import bootstrap_intervals, scifact_metrics
 
 
 def add_command(commands: argparse._SubParsersAction) -> None:
@@ -22,8 +23,6 @@ def add_command(commands: argparse._SubParsersAction) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    from jaxverify.metrics.scifact import bootstrap_intervals, scifact_metrics  # Needs NumPy.
-
     claims = read_claims(arguments.gold)
     predictions = read_predictions(arguments.predictions, {str(claim.id) for claim in claims})
     if missing := len(claims) - len(predictions):

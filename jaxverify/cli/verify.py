@@ -14,6 +14,11 @@ from jaxverify.reports.jsonl import jsonl_report, scifact_report
 from jaxverify.reports.table import csv_report
 from jaxverify.reports.text import text_report
 from jaxverify.results import Result
+lazy from jaxverify.cli.messages import progress_bar, show_progress_messages
+lazy from jaxverify.cli.output import check_destination, write_output
+lazy from jaxverify.devices import keep_compiled_programs
+lazy from jaxverify.reports.html import html_report
+lazy from jaxverify.verifier import Verifier
 
 _FORMATS = ("text", "jsonl", "scifact", "csv", "html")
 
@@ -43,10 +48,6 @@ def add_command(commands: argparse._SubParsersAction) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    # These are imported here so that `--help` and mistakes do not wait for them.
-    from jaxverify.cli.messages import progress_bar, show_progress_messages
-    from jaxverify.cli.output import check_destination, write_output
-
     queries = _queries(arguments)
     if arguments.explain and (name := chosen_format(arguments, _FORMATS)) in ("scifact", "csv"):
         raise UserError(f"{name} has no place for --explain's trees; use text, jsonl or html")
@@ -54,9 +55,6 @@ def _run(arguments: argparse.Namespace) -> None:
         inputs = [file for each in arguments.corpus or () for file in files_in(each)]
         inputs += filter(None, [arguments.claims])
         check_destination(arguments.output, inputs)
-
-    from jaxverify.devices import keep_compiled_programs
-    from jaxverify.verifier import Verifier
 
     show_progress_messages()
     keep_compiled_programs()
@@ -95,7 +93,5 @@ def _report(results: Iterable[Result], arguments: argparse.Namespace) -> Iterato
         case "csv":
             return csv_report(results)
         case "html":
-            from jaxverify.reports.html import html_report
-
             return html_report(results)
     return text_report(results, terminal_style(arguments))

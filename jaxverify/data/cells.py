@@ -6,6 +6,9 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+lazy import openpyxl
+lazy import xlrd
+
 from jaxverify.data.input_file import MAX_RECORD_CHARACTERS, InputFile, check_expansion
 from jaxverify.errors import UserError
 
@@ -64,8 +67,6 @@ def sheets(file: InputFile) -> Iterator[Cells]:
 
 
 def _xlsx(file: InputFile) -> Iterator[tuple[str, Iterable[Any]]]:
-    import openpyxl  # Slow to import.
-
     members = zipfile.ZipFile(file.stream).infolist()
     packed, unpacked = sum(m.compress_size for m in members), sum(m.file_size for m in members)
     check_expansion(file.path, packed, unpacked)
@@ -75,8 +76,6 @@ def _xlsx(file: InputFile) -> Iterator[tuple[str, Iterable[Any]]]:
 
 
 def _xls(file: InputFile) -> Iterator[tuple[str, Iterable[Any]]]:
-    import xlrd
-
     for sheet in xlrd.open_workbook(file_contents=file.stream.read(), ragged_rows=True):
         yield sheet.name, map(sheet.row_values, range(sheet.nrows))
 

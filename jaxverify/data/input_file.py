@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+lazy import chardet
+
 from jaxverify.errors import UserError
 
 MAX_RECORD_CHARACTERS = 2_000_000
@@ -29,8 +31,6 @@ class InputFile:
 
     @functools.cached_property
     def encoding(self) -> str:
-        import chardet  # Slow to import.
-
         guess = chardet.detect(
             self.head,
             include_encodings=_ENCODINGS,

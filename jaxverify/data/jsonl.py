@@ -2,18 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 
 from jaxverify.data.records import RecordId
 from jaxverify.errors import UserError
 
-Line = TypeVar("Line")
-Record = TypeVar("Record")
 
-
-def read_records(
+def read_records[Line, Record](
     path: Path, schema: type[Line], build: Callable[[Line], tuple[RecordId, Record]]
 ) -> dict[str, Record]:
     """Reads one record per line, in order, keyed by id. Blank lines are skipped.

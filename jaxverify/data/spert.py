@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -16,8 +16,6 @@ from jaxverify.data.structures import (
     Structure,
 )
 from jaxverify.errors import UserError
-
-_Type = TypeVar("_Type")
 
 _ENTITIES: Mapping[str, EntityType] = {
     **{each: each for each in ENTITY_TYPES},
@@ -105,7 +103,7 @@ def _entity(tokens: Sequence[str], span: _Span) -> Entity:
     return Entity(start, start + len(words.strip()), _mapped(span.type, _ENTITIES))
 
 
-def _mapped(name: str, types: Mapping[str, _Type]) -> _Type:
+def _mapped[Type](name: str, types: Mapping[str, Type]) -> Type:
     if name.lower() not in types:
         raise ValueError(f"unknown type {name!r}; expected one of: {', '.join(types)}")
     return types[name.lower()]

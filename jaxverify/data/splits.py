@@ -6,14 +6,11 @@ import re
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, TypeVar
 
 import numpy as np
 
 from jaxverify.errors import UserError
 from jaxverify.files import file_digest
-
-Item = TypeVar("Item")
 
 _SPLIT_OF_WORD = {
     **dict.fromkeys(("train", "training"), "train"),
@@ -25,7 +22,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Splits(Generic[Item]):
+class Splits[Item]:
     folder: Path
     items: Mapping[str, Sequence[Item]]
     """`train`, `validation` and `test`. The last two may be empty."""
@@ -41,7 +38,7 @@ class Splits(Generic[Item]):
         return items[:limit]
 
 
-def load_splits(
+def load_splits[Item](
     folder: Path,
     suffixes: Sequence[str],
     read: Callable[[Path], Sequence[Item]],

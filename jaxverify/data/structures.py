@@ -18,7 +18,7 @@ class Entity:
     end: int
     type: EntityType
 
-    def overlaps(self, other: "Entity") -> bool:
+    def overlaps(self, other: Entity) -> bool:
         return self.start < other.end and other.start < self.end
 
 
@@ -42,14 +42,14 @@ class Structure:
     relations: tuple[Relation, ...] = ()
 
     @classmethod
-    def of(cls, text: str, entities: Iterable[Entity], links: Iterable[Link]) -> "Structure":
+    def of(cls, text: str, entities: Iterable[Entity], links: Iterable[Link]) -> Structure:
         """In reading order, without repeats, and with nothing linked to itself."""
         index = {entity: place for place, entity in enumerate(sorted(set(entities)))}
         relations = {Relation(index[a], index[b], kind) for a, b, kind in links if a != b}
         return cls(text, tuple(index), tuple(sorted(relations)))
 
     @classmethod
-    def join(cls, text: str, parts: Iterable[tuple[int, "Structure"]]) -> "Structure":
+    def join(cls, text: str, parts: Iterable[tuple[int, Structure]]) -> Structure:
         """The structure of `text`, from those of its parts and the characters where they start."""
         entities: list[Entity] = []
         relations: list[Relation] = []

@@ -48,7 +48,7 @@ class EncoderLayer(nnx.Module):
         for name in _PROJECTIONS:
             getattr(self, name).add_adapter(rank, rngs)
 
-    def merged(self) -> "EncoderLayer":
+    def merged(self) -> EncoderLayer:
         """A copy for prediction. Its positions must come from this layer, not from the copy."""
         merged = copy.copy(self)
         for name in _PROJECTIONS:

@@ -6,7 +6,6 @@ can be close together, and little is padding.
 
 import collections
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
 
 import jax
 import numpy as np
@@ -24,7 +23,6 @@ from jaxverify.placement import Examples, Shape, data_mesh, replicate, spread_ex
 from jaxverify.processes import is_leader
 from jaxverify.stopping import stop_if_requested
 
-Item = TypeVar("Item")
 States = Float[np.ndarray, "length dim"]
 """One window's, without padding."""
 _Rows = tuple[Float[Array, "1 length dim"], Bool[Array, "1 length"]]
@@ -33,7 +31,7 @@ _Rows = tuple[Float[Array, "1 length dim"], Bool[Array, "1 length"]]
 _BATCHES_PER_CHUNK = 8
 
 
-def in_chunks(
+def in_chunks[Item](
     items: Sequence[Item], windows_of: Callable[[Item], Sequence[Window]], description: str
 ) -> Iterator[list[int]]:
     """The items' positions, longest first, as many at a time as to encode together."""

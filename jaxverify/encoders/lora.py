@@ -39,7 +39,7 @@ class Projection(nnx.Linear):
         down, up = self.lora_a[...].astype(y.dtype), self.lora_b[...].astype(y.dtype)
         return y + _widen(x @ down, up)
 
-    def merged(self) -> "Projection":
+    def merged(self) -> Projection:
         """A copy for prediction: any adapter is in its kernel, which is ready to multiply."""
         merged, kernel = copy.copy(self), self.kernel[...]
         if hasattr(self, "lora_a"):

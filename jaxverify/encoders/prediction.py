@@ -3,7 +3,7 @@
 import copy
 import itertools
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from jaxtyping import PyTree
 
@@ -13,10 +13,8 @@ from jaxverify.encoders.layerwise import in_chunks, lower_states, pad_states, up
 from jaxverify.encoders.tokenizer import Window
 from jaxverify.placement import Shape
 
-Item = TypeVar("Item")
 
-
-def predict(
+def predict[Item](
     model: Any,
     items: Sequence[Item],
     *,

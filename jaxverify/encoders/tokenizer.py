@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import tokenizers
 from jaxtyping import Int
+lazy import transformers
 
 from jaxverify.encoders.model import Tokens
 from jaxverify.errors import UserError
@@ -111,8 +112,6 @@ def load_tokenizer(folder: Path) -> Tokenizer:
     try:
         if (folder / "tokenizer.json").is_file():
             return Tokenizer(tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json")))
-        import transformers  # Takes seconds, so only when needed.
-
         converted = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         return Tokenizer(converted.backend_tokenizer)
     except Exception as error:  # `tokenizers` raises plain Exceptions.

@@ -58,7 +58,7 @@ class LabelledPiece(NamedTuple):
     """The tokens of each entity that the model could find here, by the entity's index."""
 
     @classmethod
-    def of(cls, piece: Piece, structure: Structure, span_tokens: int) -> "LabelledPiece":
+    def of(cls, piece: Piece, structure: Structure, span_tokens: int) -> LabelledPiece:
         """Leaves out an entity that is too wide, or that starts or ends within a word."""
         spans, taken = {}, 0
         for index, entity in enumerate(structure.entities):

@@ -40,7 +40,7 @@ def decode(sentence: str, scored: Scored, thresholds: Thresholds) -> Structure:
             if not any(map(entity.overlaps, kept.values())):
                 kept[row] = entity
         entities += kept.values()
-        likely = np.argwhere(np.asarray(candidates.relations) > thresholds.relation)
+        likely = np.argwhere(np.asarray(candidates.relations) > thresholds.relation).tolist()
         links += [
             (kept[head], kept[tail], RELATION_TYPES[kind])
             for head, tail, kind in likely

@@ -70,7 +70,7 @@ class TrainedExtractor:
     @classmethod
     def load(
         cls, saved: SavedModel, *, precision: Precision = "auto", encoder: str | None = None
-    ) -> "TrainedExtractor":
+    ) -> TrainedExtractor:
         """`encoder` is where to find the pretrained encoder, if not where it was in training."""
         saved.require_system("extractor")
         base, tokenizer = saved.base_encoder(

@@ -11,6 +11,7 @@ from jaxverify.literature import prose, tagged
 from jaxverify.literature.pubmed_xml import read_pubmed_xml
 from jaxverify.literature.record import NotLiterature, Record
 from jaxverify.literature.tables import read_table
+lazy from jaxverify.literature.bibtex import read_bibtex
 
 _MARKDOWN = (".md", ".markdown")
 _PROSE = (".txt", ".text", "", *_MARKDOWN)
@@ -72,7 +73,5 @@ def _tagged(file: InputFile, suffix: str) -> Iterator[Record] | None:
         if tagged.WOS_START.match(line):
             return tagged.read_web_of_science(file)
         if _BIBTEX_START.match(line):
-            from jaxverify.literature.bibtex import read_bibtex  # Slow to import.
-
             return read_bibtex(file)
     return None

@@ -5,6 +5,8 @@ import logging
 import re
 from collections.abc import Iterable, Iterator
 
+lazy from markdown_it import MarkdownIt
+
 from jaxverify.data.identifiers import DOI, find_doi
 from jaxverify.data.input_file import MAX_RECORD_CHARACTERS, InputFile, too_long
 from jaxverify.errors import UserError
@@ -25,8 +27,6 @@ def read_text(file: InputFile) -> Iterator[Record]:
 
 def read_markdown(file: InputFile) -> Iterator[Record]:
     """Headings, list items and table rows each end a sentence. The first heading is the title."""
-    from markdown_it import MarkdownIt
-
     text, settings = _joined(file, file.lines()), dict[str, str]()
     if front := _FRONT_MATTER.match(text):
         text = text[front.end() :]

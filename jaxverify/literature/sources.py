@@ -8,6 +8,7 @@ from pathlib import Path
 
 from jaxverify.errors import UserError
 from jaxverify.literature.record import NotLiterature, Record
+lazy from jaxverify.literature.formats import read_literature
 
 INDEX_MARKER = "jaxverify-index.json"
 HOW_TO_EXPORT = (
@@ -45,8 +46,6 @@ def files_in(path: Path) -> Iterator[Path]:
 
 def read_sources(paths: Iterable[Path]) -> Iterator[Record]:
     """Every record, with or without an abstract. A notice counts the latter."""
-    from jaxverify.literature.formats import read_literature  # Slow to import.
-
     for path in paths:
         found = False
         for file in files_in(path):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+lazy from sklearn import metrics
 
 from jaxverify.metrics.tally import Tally
 
@@ -11,8 +12,6 @@ def label_metrics(
     gold: Sequence[str], predicted: Sequence[str], labels: Sequence[str]
 ) -> dict[str, float]:
     """Accuracy, and precision, recall and F1: each label's, and their unweighted means."""
-    from sklearn import metrics  # Slow to import.
-
     *scores, _ = metrics.precision_recall_fscore_support(
         gold, predicted, labels=list(labels), average=None, zero_division=0
     )

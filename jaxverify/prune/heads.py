@@ -1,7 +1,6 @@
 """The heads that `model.head` can name."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 from jaxverify.errors import UserError
 from jaxverify.prune.baselines.arsjoint import ArsJoint
@@ -9,8 +8,6 @@ from jaxverify.prune.baselines.kgat import Kgat
 from jaxverify.prune.baselines.paragraph_joint import ParagraphJoint
 from jaxverify.prune.model import Prune
 from jaxverify.prune.passage_model import PassageModel
-
-_Head = TypeVar("_Head", bound=type[PassageModel])
 
 _BUILT_IN: dict[str, type[PassageModel]] = {
     "prune": Prune,
@@ -21,12 +18,12 @@ _BUILT_IN: dict[str, type[PassageModel]] = {
 _registered: dict[str, type[PassageModel]] = {}
 
 
-def register_head(name: str) -> Callable[[_Head], _Head]:
+def register_head[Head: type[PassageModel]](name: str) -> Callable[[Head], Head]:
     """A class decorator. An exported model holds this name, never a path to import."""
     if name in _BUILT_IN:
         raise UserError(f"{name!r} is a built-in head; choose another name")
 
-    def register(head: _Head) -> _Head:
+    def register(head: Head) -> Head:
         _registered[name] = head
         return head
 

@@ -8,7 +8,7 @@ import array
 import bisect
 import functools
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Int
@@ -19,7 +19,6 @@ from jaxverify.placement import Shape
 from jaxverify.prune.config import ReadingConfig
 from jaxverify.prune.inputs import CLAIM_SPAN, NO_SPAN
 
-_Item = TypeVar("_Item")
 # Every epoch draws from all of a corpus, and a GPU would wait for it to be tokenized again.
 _REMEMBERED_TEXTS = 16_384
 
@@ -114,11 +113,11 @@ def _even_windows(pieces: Sequence[_Piece], room: int, max_pieces: int) -> list[
     return pack(bisect.bisect_left(range(room), True, key=lambda n: len(pack(n)) <= len(fewest)))
 
 
-def _pack(
-    items: Sequence[_Item], size: Callable[[_Item], int], capacity: int, max_items: int
-) -> list[list[_Item]]:
+def _pack[Item](
+    items: Sequence[Item], size: Callable[[Item], int], capacity: int, max_items: int
+) -> list[list[Item]]:
     """Groups neighbours, starting a new group whenever one would pass either limit."""
-    groups: list[list[_Item]] = []
+    groups: list[list[Item]] = []
     used = 0
     for item in items:
         if not groups or used + size(item) > capacity or len(groups[-1]) == max_items:

@@ -92,7 +92,7 @@ class TrainedPrune:
     @classmethod
     def load(
         cls, saved: SavedModel, *, precision: Precision = "auto", encoder: str | None = None
-    ) -> "TrainedPrune":
+    ) -> TrainedPrune:
         """`encoder` is where to find the pretrained encoder, if not where it was in training."""
         saved.require_system("prune")
         settings = saved.parse(saved.manifest.config, _SavedSettings)

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Generic, TypeVar
 
 from flax import nnx
 from jaxtyping import Array, Float, PRNGKeyArray
@@ -20,11 +19,9 @@ from jaxverify.prune.loss import prune_loss
 from jaxverify.prune.passage_model import PassageModel
 from jaxverify.prune.passages import PassageReader
 
-_Config = TypeVar("_Config", bound=PruneSettings)
 
-
-class PruneStage(Generic[_Config]):
-    def __init__(self, config: _Config) -> None:
+class PruneStage[Config: PruneSettings]:
+    def __init__(self, config: Config) -> None:
         self.config, self._head = config, find_head(config.model.head)
         self._data = load_dataset(config.data_dir, config.validation_share)
         self._claims(config.eval_split)  # An empty split must not wait for training to end.

@@ -62,7 +62,7 @@ class TrainedReranker:
         precision: Precision = "auto",
         encoder: str | None = None,
         micro_batch_tokens: int | None = None,
-    ) -> "TrainedReranker":
+    ) -> TrainedReranker:
         """`encoder` is where to find the pretrained encoder, if not where it was in training."""
         saved.require_system("reranker")
         base, tokenizer = saved.base_encoder(

@@ -7,6 +7,7 @@ import numpy as np
 import optax
 from flax import nnx
 from jaxtyping import Array, ArrayLike, Bool, Float, PRNGKeyArray
+lazy from sklearn.metrics import average_precision_score
 
 from jaxverify.data.dataset import Dataset
 from jaxverify.data.extra import ExtraData
@@ -97,8 +98,6 @@ class RerankerTask:
             scores.argmax() in claim.evidence[document.key].sentences
             for (claim, document), scores in zip(gold, reranker.score_sentences(pairs), strict=True)
         ]
-        from sklearn.metrics import average_precision_score  # Slow to import.
-
         precision = average_precision_score(
             [True] * len(pairs) + [False] * len(rivals), np.append(gold_scores, rival_scores)
         )

@@ -59,7 +59,7 @@ class TextReader:
         overlap = Overlap(claim, document, self.rarity.idf)
         features[:, :SENTENCE_FEATURES] = overlap.sentence_features()
         pieces = functools.partial(self._pieces, self.claim_ids(claim))
-        return list(map(pieces, sentences, features))
+        return list(map(pieces, sentences, features, strict=True))
 
     def _pieces(
         self, claim_ids: Sequence[int], ids: Sequence[int], features: Float[np.ndarray, "features"]

@@ -3,17 +3,15 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from msgspec import Meta
 
 from jaxverify.data.records import Corpus, Document
 from jaxverify.retrieval.search import Standing
-
-if TYPE_CHECKING:
-    from jaxverify.retrieval.bm25 import Bm25Index
-    from jaxverify.retrieval.tfidf import TfidfIndex
+lazy from jaxverify.retrieval.bm25 import Bm25Index
+lazy from jaxverify.retrieval.tfidf import TfidfIndex
 
 
 @dataclass(frozen=True)
@@ -39,15 +37,11 @@ class Retriever:
         self.positions = {key: position for position, key in enumerate(corpus)}
 
     @functools.cached_property
-    def bm25(self) -> "Bm25Index":
-        from jaxverify.retrieval.bm25 import Bm25Index
-
+    def bm25(self) -> Bm25Index:
         return Bm25Index(self._documents)
 
     @functools.cached_property
-    def tfidf(self) -> "TfidfIndex":
-        from jaxverify.retrieval.tfidf import TfidfIndex
-
+    def tfidf(self) -> TfidfIndex:
         return TfidfIndex(self._documents)
 
     def search(self, claim: str) -> list[Document]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import Stemmer
 from jaxtyping import Float
+lazy import bm25s  # Importing it starts JAX's backend; see `Retriever`.
 
 from jaxverify.data.records import Document
 
@@ -15,15 +16,13 @@ RARITY_BUCKETS = 2**17
 
 def stems(texts: Sequence[str]) -> list[list[str]]:
     """Each text's stems, in order, without stop words."""
-    import bm25s  # Importing it starts JAX's backend; see `Retriever`.
-
     stemmer = Stemmer.Stemmer("english")
     return bm25s.tokenize(list(texts), stemmer=stemmer, return_ids=False, show_progress=False)
 
 
 def inverse_frequency(frequency: np.ndarray | int, documents: int) -> np.ndarray:
     """BM25's weight for a term that is in `frequency` of the documents."""
-    return np.log1p((documents - frequency + 0.5) / (frequency + 0.5))
+    return np.asarray(np.log1p((documents - frequency + 0.5) / (frequency + 0.5)))
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ class TermRarity:
     table: Float[np.ndarray, "buckets"]
 
     @classmethod
-    def count(cls, documents: Iterable[Document]) -> "TermRarity":
+    def count(cls, documents: Iterable[Document]) -> TermRarity:
         texts = stems([" ".join((each.title, *each.sentences)) for each in documents])
         buckets = [bucket for terms in texts for bucket in set(map(_bucket, terms))]
         frequencies = np.bincount(buckets, minlength=RARITY_BUCKETS)

@@ -5,6 +5,12 @@ import re
 from pathlib import Path
 
 from jaxverify.errors import exit_on_user_error
+lazy from jaxverify.cli.launch import quieten_libraries
+lazy from jaxverify.cli.messages import show_progress_messages
+lazy from jaxverify.devices import keep_compiled_programs
+lazy from jaxverify.table.report import write_report
+lazy from jaxverify.table.rows import plan_rows
+lazy from jaxverify.table.runs import Runs
 
 
 def main() -> None:
@@ -33,14 +39,6 @@ def main() -> None:
 
 
 def _run(arguments: argparse.Namespace, overrides: list[str]) -> None:
-    # These import JAX, which --help should not wait for.
-    from jaxverify.cli.launch import quieten_libraries
-    from jaxverify.cli.messages import show_progress_messages
-    from jaxverify.devices import keep_compiled_programs
-    from jaxverify.table.report import write_report
-    from jaxverify.table.rows import plan_rows
-    from jaxverify.table.runs import Runs
-
     quieten_libraries()
     show_progress_messages()
     keep_compiled_programs()

@@ -5,6 +5,9 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
+lazy from matplotlib import rc_context, ticker
+lazy from matplotlib.figure import Figure
+
 
 class Point(NamedTuple):
     l0: float
@@ -15,9 +18,6 @@ class Point(NamedTuple):
 
 def plot_curves(curves: Mapping[str, Sequence[Point]]) -> str:
     """An SVG with a panel for each curve: a dot for each run, and a line through their means."""
-    from matplotlib import rc_context, ticker  # Slow to import.
-    from matplotlib.figure import Figure
-
     figure = Figure(figsize=(4.5 * len(curves), 3.4), layout="constrained")
     panels = figure.subplots(1, len(curves), squeeze=False)[0]
     for axes, (title, points) in zip(panels, curves.items(), strict=True):

@@ -135,7 +135,7 @@ class _Loop:
     def _saying_where_it_stopped(self, step: int) -> Iterator[None]:
         try:
             yield
-        except (KeyboardInterrupt, SystemExit):
+        except KeyboardInterrupt, SystemExit:
             _log.info("Stopping at step %d. Run the same command to resume.", step)
             raise
 

@@ -79,7 +79,7 @@ def _read_record(workdir: Workdir) -> dict[str, Any]:
     try:
         record = json.loads((workdir.folder / _NAME).read_bytes())
         version, _, _ = int(record["format_version"]), record["config"], record["digests"]
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise UserError(f"{path} is not a jaxverify run's. Pass another --workdir.") from None
     if version > FORMAT_VERSION:
         raise UserError(f"{path} has format version {version}, from a newer jaxverify. Upgrade it.")

@@ -23,7 +23,7 @@ class TrainState(NamedTuple):
     opt_state: optax.OptState
 
     @classmethod
-    def create(cls, params: PyTree, optimizer: optax.GradientTransformation) -> "TrainState":
+    def create(cls, params: PyTree, optimizer: optax.GradientTransformation) -> TrainState:
         return cls(jnp.zeros((), jnp.int32), params, optimizer.init(params))
 
 

@@ -5,16 +5,13 @@ import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import filelock
 from etils import epath
 
 from jaxverify.errors import UserError
 from jaxverify.processes import is_leader, on_leader
-
-if TYPE_CHECKING:
-    from jaxverify.training.bucket import BucketMirror
+lazy from jaxverify.training.bucket import BucketMirror
 
 
 @dataclass(frozen=True)
@@ -22,7 +19,7 @@ class Workdir:
     location: str
     folder: Path
     """Where files are read and written: for a bucket, this process's own copy."""
-    mirror: "BucketMirror | None" = None
+    mirror: BucketMirror | None = None
 
     def __str__(self) -> str:
         return self.location
@@ -32,7 +29,7 @@ class Workdir:
         """Orbax writes to a bucket by itself, from every process."""
         return epath.Path(self.location if self.mirror else self.folder.resolve(), "checkpoints")
 
-    def stage(self, name: str) -> "Workdir":
+    def stage(self, name: str) -> Workdir:
         return Workdir(f"{self.location}/{name}", self.folder / name, self.mirror)
 
     def write(self, action: Callable[[], object]) -> None:
@@ -56,8 +53,6 @@ class Workdir:
 def open_workdir(location: str | Path) -> Iterator[Workdir]:
     with contextlib.ExitStack() as stack:
         if (name := str(location).rstrip("/")).startswith("gs://"):
-            from jaxverify.training.bucket import BucketMirror  # Slow to import.
-
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="jaxverify-")))
             mirror = BucketMirror(name, folder)
             on_leader(lambda: stack.enter_context(mirror.locked()))

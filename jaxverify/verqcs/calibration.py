@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float
 from scipy.special import log_softmax, softmax
+lazy from scipy.optimize import minimize
 
 
 @dataclass(frozen=True)
@@ -16,9 +17,8 @@ class Calibration:
     biases: tuple[float, ...]
 
     @classmethod
-    def fit(cls, logits: Float[np.ndarray, "pairs labels"], gold: Sequence[int]) -> "Calibration":
+    def fit(cls, logits: Float[np.ndarray, "pairs labels"], gold: Sequence[int]) -> Calibration:
         """By likelihood, under a prior that leaves a handful of pairs little say."""
-        from scipy.optimize import minimize  # Slow to import.
 
         def cost(x: Float[np.ndarray, "1+labels"]) -> float:
             likelihoods = log_softmax(np.exp(x[0]) * logits + x[1:], axis=-1)

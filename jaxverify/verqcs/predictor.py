@@ -84,7 +84,7 @@ class TrainedVerqcs:
     @classmethod
     def load(
         cls, saved: SavedModel, *, precision: Precision = "auto", encoder: str | None = None
-    ) -> "TrainedVerqcs":
+    ) -> TrainedVerqcs:
         """`encoder` is where to find the pretrained encoder, if not where it was in training."""
         saved.require_system("verqcs")
         settings = saved.parse(saved.manifest.config, _SavedSettings)

@@ -66,7 +66,7 @@ class PairReader:
         count = max(math.ceil(len(evidence_ids) / room), 1)
         for part in np.array_split(np.arange(len(evidence_ids)), count):
             window, evidence_at, claim_at = self.tokenizer.join(
-                [evidence_ids[each] for each in part], claim_ids
+                [evidence_ids[each] for each in part.tolist()], claim_ids
             )
             row = np.full(len(window.ids), -1, np.int32)
             row[claim_at : claim_at + len(claim_ids)] = np.arange(len(claim_ids))
