@@ -7,6 +7,7 @@ import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.machinery import SourceFileLoader
+from importlib.util import module_from_spec, spec_from_loader
 from pathlib import Path
 from types import ModuleType
 
@@ -76,8 +77,9 @@ def _find_config(name: str) -> Path:
 
 def _import_file(path: Path) -> ModuleType:
     loader = SourceFileLoader(f"{path.stem}_config", str(path))
-    module = sys.modules[loader.name] = ModuleType(loader.name)
-    module.__file__ = loader.path
+    spec = spec_from_loader(loader.name, loader)
+    assert spec is not None
+    module = sys.modules[loader.name] = module_from_spec(spec)
     loader.exec_module(module)
     return module
 

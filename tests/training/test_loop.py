@@ -59,10 +59,14 @@ def test_a_run_leaves_its_record(prune_run):
     assert logged == [row["loss"] for row in rows]
 
 
-def test_the_same_seed_gives_the_same_run(prune_run, nli_folder, tmp_path, empty_cache):
-    train(tiny.task(nli_folder), tmp_path)
-    assert history(tmp_path) == history(prune_run)
-    assert weights(tmp_path) == weights(prune_run)
+def test_the_same_seed_gives_the_same_run(nli_folder, tmp_path, empty_cache):
+    # Not `prune_run`: other tests filled its cache from other batches, which round differently.
+    first, second = tmp_path / "first", tmp_path / "second"
+    for workdir in (first, second):
+        train(tiny.task(nli_folder), workdir)
+        shutil.rmtree(empty_cache)
+    assert history(first) == history(second)
+    assert weights(first) == weights(second)
 
 
 def test_another_seed_gives_another_run(prune_run, nli_folder, tmp_path):
