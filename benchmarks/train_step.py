@@ -14,6 +14,7 @@ import functools
 import os
 import tempfile
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import jax
@@ -69,6 +70,10 @@ def compare(arguments: argparse.Namespace) -> None:
     by_shape = collections.defaultdict(list)
     for examples in task.batches(trainer.model, range(count)):
         by_shape[examples.shape].append(examples)
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:  # One by one, they take minutes.
+        for first, *_ in by_shape.values():
+            pool.submit(trainer.step.lower(*trainer.step_arguments(trainer.shard(first))).compile)
 
     def ours(batches: Sequence[Examples]) -> None:
         jax.block_until_ready((list(trainer.steps(iter(batches))), trainer.state))
