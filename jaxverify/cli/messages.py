@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import threading
 from collections.abc import Iterable
 
 from huggingface_hub.utils import disable_progress_bars
@@ -14,6 +15,8 @@ def show_progress_messages(*, silent: bool = False) -> None:
     logger.setLevel(logging.ERROR if silent else logging.INFO)
     logger.handlers = [_AboveProgressBars()]
     logger.propagate = False
+    # tqdm's own lock starts a helper process, which warns of a leak if a signal ends the command.
+    tqdm.set_lock(threading.RLock())
     if silent or not sys.stderr.isatty():
         disable_progress_bars()
 
