@@ -2,7 +2,7 @@
 
     python -m jaxverify.main --config=configs/demo.py
 
-It takes about two minutes on two cores, after a 290 MB download. The sample's studies are made up,
+It takes a minute or two on two cores, after a 290 MB download. The sample's studies are made up,
 so its scores show only that training works.
 """
 

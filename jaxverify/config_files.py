@@ -77,7 +77,7 @@ def _find_config(name: str) -> Path:
 
 def _import_file(path: Path) -> ModuleType:
     loader = SourceFileLoader(f"{path.stem}_config", str(path))
-    spec = spec_from_loader(loader.name, loader)
+    spec = spec_from_loader(loader.name, loader)  # type: ignore[arg-type]
     assert spec is not None
     module = sys.modules[loader.name] = module_from_spec(spec)
     loader.exec_module(module)
