@@ -1,12 +1,11 @@
 """The extractor and VerQCS model in the package. The texts are model-written."""
 
 import dataclasses
-import runpy
-from pathlib import Path
 
 import pytest
 
 from jaxverify import Explainer
+from jaxverify.config_files import load_config
 from jaxverify.saved_model import SHIPPED_EXPLAINER, SavedModel
 
 
@@ -18,9 +17,7 @@ def explainer():
 def test_they_are_small_and_their_configs_describe_them():
     assert sum(path.stat().st_size for path in SHIPPED_EXPLAINER.rglob("*")) <= 30e6
     for name, folder in {"verqcs_cpu": "", "extractor": "extractor"}.items():
-        config = runpy.run_path(Path(__file__).parents[1] / "configs" / f"{name}.py")[
-            "get_config"
-        ]()
+        config = load_config(name)
         manifest = SavedModel(SHIPPED_EXPLAINER / folder).manifest
         assert manifest.encoder.name == config.encoder
         assert dataclasses.asdict(manifest.encoder.tuning) == config.tuning.to_dict()

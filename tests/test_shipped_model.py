@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +11,7 @@ import pytest
 
 from jaxverify import Document, Query, Verifier
 from jaxverify.cascade.config import CascadeExperiment
+from jaxverify.config_files import load_config
 from jaxverify.data.dataset import SAMPLE_FOLDER
 from jaxverify.data.scifact import read_corpus
 from jaxverify.experiment import parse_settings
@@ -54,8 +54,7 @@ def check(verifier, claim, *documents):
 
 def test_it_is_small_and_its_config_describes_it():
     assert sum(path.stat().st_size for path in SHIPPED_MODEL.rglob("*")) <= 20e6
-    values = runpy.run_path(Path(__file__).parents[1] / "configs" / "verifier.py")["get_config"]()
-    config = parse_settings(values.to_dict(), CascadeExperiment)
+    config = parse_settings(load_config("verifier").to_dict(), CascadeExperiment)
     for folder, stage in ((SHIPPED_MODEL, config), (SHIPPED_MODEL / "reranker", config.reranker)):
         encoder = SavedModel(folder).manifest.encoder
         assert (encoder.name, encoder.tuning) == (stage.encoder, stage.tuning)

@@ -1,7 +1,6 @@
 """Trains a tiny extractor and a tiny VerQCS on made-up sentences, and explains with them."""
 
 import json
-import runpy
 import shutil
 from pathlib import Path
 
@@ -9,17 +8,16 @@ import pytest
 
 from jaxverify import Explainer, UserError, Verifier
 from jaxverify.cli import main
+from jaxverify.config_files import load_config
 from jaxverify.extraction.task import ExtractorTask
 from jaxverify.training.run import run
 from jaxverify.verqcs.task import VerqcsTask
 from tests import tiny
 from tests.verqcs.made_up import annotated, write_annotations, write_pairs
 
-CONFIGS = Path(__file__).parents[2] / "configs"
 
-
-def settings(name, variant=(), **changes):
-    config = runpy.run_path(str(CONFIGS / f"{name}.py"))["get_config"](*variant)
+def settings(name, **changes):
+    config = load_config(name)
     config.update_from_flattened_dict(
         {key: str(v) if isinstance(v, Path) else v for key, v in changes.items()}
     )
@@ -48,7 +46,7 @@ def task(nli_folder, extractor_run, pairs):
         changes = {"encoder": nli_folder, "data_dir": pairs, "extractor": extractor_run / "model"}
         changes |= {"tuning.frozen_layers": 1, "model.hidden_dim": 24}
         changes |= {"optimizer.learning_rates.head": 1e-2}
-        return VerqcsTask(settings(name, [variant], **changes | more))
+        return VerqcsTask(settings(f"{name}:{variant}", **changes | more))
 
     return make
 
